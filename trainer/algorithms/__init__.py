@@ -1,0 +1,1 @@
+"""Plain array functions that the estimators share."""

@@ -1,0 +1,1 @@
+"""Number formats, and the constants of the functions that stand in for libm."""

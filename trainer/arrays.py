@@ -1,0 +1,16 @@
+"""Names for the array types that the whole package passes around."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+Array = NDArray[Any]
+"""An array whose element type depends on the arithmetic."""
+
+Folds = list[tuple[Ints, Ints]]
+"""Row indices to train on and to hold out. A row near a boundary may be in neither."""

@@ -1,0 +1,1 @@
+"""Reading tables, building lags, splitting rows and simulating plants."""

@@ -1,0 +1,1 @@
+"""scikit-learn regressors. Each lowers itself to a plan."""

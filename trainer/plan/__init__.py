@@ -1,0 +1,1 @@
+"""The record that every method lowers to, its JSON form and its rounding."""

@@ -1,0 +1,57 @@
+"""The plan: what a fitted estimator computes from one row, in a form that both executors run.
+
+    x -> scale -> projection -> z -> gate and experts -> blend -> unscale -> y
+
+Lower so that scaled inputs and the experts' outputs are centred and of order one. Rounding and
+the integer formats rely on it.
+"""
+
+from sensorkiln.arrays import Floats
+from sensorkiln.plan.experts import Expert
+from sensorkiln.plan.gates import Gate
+from sensorkiln.plan.record import Record, require, require_table
+
+
+class Scaling(Record, frozen=True):
+    """Inputs become (x - offset) * gain. Outputs become offset + gain * y."""
+
+    offset: Floats
+    gain: Floats
+
+    def __post_init__(self) -> None:
+        require_table("a scaling's offset", self.offset, None)
+        require_table("a scaling's gain", self.gain, len(self.offset))
+        require((self.gain > 0).all(), "a scaling's gain must be positive")
+
+
+class Plan(Record, frozen=True, kw_only=True):
+    """A regression in fixed slots. Without a gate there is exactly one expert."""
+
+    scale: Scaling
+    projection: Floats | None = None
+    """(features, inputs): z = projection @ scaled inputs."""
+    gate: Gate | None = None
+    experts: tuple[Expert, ...]
+    unscale: Scaling
+
+    def __post_init__(self) -> None:
+        if self.projection is not None:
+            require_table("the projection", self.projection, None, self.n_inputs)
+        n_experts = self.gate.n_experts if self.gate else 1
+        require(len(self.experts) == n_experts, f"the plan needs {n_experts} experts")
+        if self.gate:
+            require(self.gate.n_features == self.n_features, "the gate has the wrong shape")
+        for expert in self.experts:
+            expert.require_shape(self.n_features, self.n_outputs)
+
+    @property
+    def n_inputs(self) -> int:
+        return len(self.scale.offset)
+
+    @property
+    def n_features(self) -> int:
+        return self.n_inputs if self.projection is None else len(self.projection)
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.unscale.offset)

@@ -1,0 +1,1 @@
+"""Runs a rounded plan in NumPy, in the C's order of operations."""

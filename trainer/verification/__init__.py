@@ -1,0 +1,1 @@
+"""Compiles an export and runs it, on the host and on emulated chips."""
