@@ -1,0 +1,63 @@
+"""A few directions through many inputs, chosen for what they say about the targets."""
+
+import numpy as np
+
+from sensorkiln.algorithms.ridge import Moments, penalty_grid, ridge_path
+from sensorkiln.algorithms.rounding import sum_noise
+from sensorkiln.arrays import Floats
+
+LEAST_SPREAD = 1e-3
+"""Along a unit direction. Scaling up a fainter one would scale up the inputs' rounding."""
+
+
+def supervised_projection(inputs: Floats, targets: Floats, n_features: int) -> Floats:
+    """Return a (features, inputs) matrix that gives uncorrelated features of unit variance.
+
+    The first features span the ridge fits of the targets, so a linear model loses nothing.
+    The rest are partial least squares directions. Inputs of low rank give fewer features.
+    """
+    moments = Moments.of(inputs, targets)
+    covariance = moments.gram / moments.n_rows
+    kept = np.empty((0, inputs.shape[1]))
+
+    def keep(direction: Floats, least_spread: float) -> None:
+        nonlocal kept
+        length = np.linalg.norm(direction)
+        direction = direction - (kept @ covariance @ direction) @ kept
+        variance = direction @ covariance @ direction
+        if len(kept) < n_features and variance > (least_spread * length) ** 2:
+            kept = np.vstack([kept, direction / np.sqrt(variance)])
+
+    for direction in _ridge_weights(moments, targets).T:
+        keep(direction, LEAST_SPREAD / 100)
+    for direction in _krylov_basis(covariance, moments.cross, n_features):
+        keep(direction, LEAST_SPREAD)
+    return kept if len(kept) else np.zeros((1, inputs.shape[1]))
+
+
+def _ridge_weights(moments: Moments, targets: Floats) -> Floats:
+    """Choose the penalty by generalised cross-validation, which needs no folds inside a fold."""
+    penalties = penalty_grid(moments.n_rows)
+    weights = np.stack([fit.weights for fit in ridge_path(moments, penalties)])
+    explained = (weights * (2 * moments.cross - moments.gram @ weights)).sum(axis=(1, 2))
+    mse = np.maximum(targets.var(axis=0).sum() - explained / moments.n_rows, 0)
+    values = np.maximum(np.linalg.eigvalsh(moments.gram), 0)
+    used = 1 + (values / (values + penalties[:, None])).sum(axis=1)
+    # Counting each degree of freedom 1.4 times stops the criterion from interpolating few rows.
+    free = np.maximum(1 - 1.4 * used / moments.n_rows, 1e-9)
+    scores = (mse + 1e-12) / free**2 + ((100 * sum_noise(weights)) ** 2).sum(axis=1)
+    best: Floats = weights[np.argmin(scores)]
+    return best
+
+
+def _krylov_basis(covariance: Floats, cross: Floats, count: int) -> Floats:
+    """Return orthonormal rows that span cross, covariance @ cross, ..., as PLS weights do."""
+    basis = np.empty((0, len(covariance)))
+    waiting = list(cross.T)
+    while waiting and len(basis) < count:
+        direction = waiting.pop(0)
+        fresh = direction - (basis @ direction) @ basis
+        if np.linalg.norm(fresh) > 1e-6 * np.linalg.norm(direction):
+            basis = np.vstack([basis, fresh / np.linalg.norm(fresh)])
+            waiting.append(covariance @ basis[-1])
+    return basis

@@ -1,0 +1,149 @@
+"""Regularised Levenberg-Marquardt on the centres, log-widths and consequents of rules.
+
+Each consequent is a shared affine term plus the rule's own deviation. The objective is
+
+    |errors|^2 + shrinkage * MSE * |parameters - start|^2
+
+which leaves the shared term all but free. Strong shrinkage therefore gives the linear model,
+and, being relative to the MSE reached so far, one value suits both clean and noisy data.
+"""
+
+import numpy as np
+from scipy.linalg import LinAlgError, cho_factor, cho_solve
+
+from sensorkiln.algorithms.blocks import row_blocks
+from sensorkiln.algorithms.rules import START_WIDTH, Rules, fire
+from sensorkiln.arrays import Floats
+
+SHARED_PULL = 1e-3
+"""The shared term's share of the penalty: only enough to tame collinear inputs."""
+LEAST_MSE = 1e-7
+"""Keeps a floor under the penalty on noise-free data."""
+LEAST_GAIN = 1e-3
+"""Refinement stops when a step lowers the objective by less than this share."""
+LOG_WIDTH_LIMIT = 4.0
+MAX_RETRIES = 8
+
+
+class Refinement:
+    """Rules under training, for standardised features and targets.
+
+    The parameters are the centres, the log-widths, then each target's consequents. The shared term
+    is not among them: at its best it is a multiple of their mean, which the penalty accounts for.
+    """
+
+    def __init__(self, centres: Floats, n_targets: int) -> None:
+        n_rules, n_features = self._shape = centres.shape
+        self._n_premise = 2 * centres.size
+        self._n_consequent = n_rules * (n_features + 1)
+        log_widths = np.full(centres.size, np.log(START_WIDTH))
+        consequents = np.zeros(n_targets * self._n_consequent)
+        self._start = np.concatenate([centres.ravel(), log_widths, consequents])
+        self._parameters = self._start
+        self._damping = 1e-3
+
+        deviation = np.eye(n_rules) - 1 / (n_rules + SHARED_PULL)
+        self._penalty = np.eye(len(self._start))
+        self._penalty[self._n_premise :, self._n_premise :] = np.kron(
+            np.eye(n_targets), np.kron(deviation, np.eye(n_features + 1))
+        )
+
+    @property
+    def rules(self) -> Rules:
+        return self._unpack(self._parameters)
+
+    def refine(self, features: Floats, targets: Floats, shrinkage: float, max_steps: int) -> None:
+        """Take up to `max_steps` steps from where the last call ended."""
+        columns = np.ascontiguousarray(features.T)
+        squares = self._squared_error(self._parameters, columns, targets)
+        for _ in range(max_steps):
+            penalty = shrinkage * max(squares / targets.size, LEAST_MSE) * self._penalty
+            before = squares + self._cost(self._parameters, penalty)
+            curvature, descent = self._normal_equations(columns, targets)
+            curvature += penalty
+            descent -= penalty @ (self._parameters - self._start)
+            for _ in range(MAX_RETRIES):
+                moved = self._step(curvature, descent, self._damping * len(targets))
+                moved_squares = self._squared_error(moved, columns, targets)
+                after = moved_squares + self._cost(moved, penalty)
+                if after < before:
+                    break
+                self._damping *= 4
+            else:
+                self._damping = 1e-3
+                return
+            self._parameters, squares = moved, moved_squares
+            self._damping = max(self._damping / 5, 1e-12)
+            if after > (1 - LEAST_GAIN) * before:
+                return
+
+    def _unpack(self, parameters: Floats) -> Rules:
+        n_rules, n_features = self._shape
+        centres, log_widths = parameters[: self._n_premise].reshape(2, n_rules, n_features)
+        consequents = parameters[self._n_premise :].reshape(-1, n_rules, n_features + 1)
+        return Rules(centres, np.exp(log_widths), consequents)
+
+    def _cost(self, parameters: Floats, penalty: Floats) -> float:
+        moved = parameters - self._start
+        return float(moved @ penalty @ moved)
+
+    def _squared_error(self, parameters: Floats, columns: Floats, targets: Floats) -> float:
+        rules = self._unpack(parameters)
+        return sum(
+            float(((rules.predict(columns[:, rows].T) - targets[rows]) ** 2).sum())
+            for rows in row_blocks(len(targets), self._n_premise)
+        )
+
+    def _step(self, curvature: Floats, descent: Floats, damping: float) -> Floats:
+        """Return the parameters after a damped step; unchanged, if it needs more damping."""
+        damped = curvature.copy()
+        # The model is linear in the consequents, so they need next to no damping.
+        diagonal = np.einsum("ii->i", damped)
+        diagonal[: self._n_premise] += damping
+        diagonal[self._n_premise :] += damping * CONSEQUENT_DAMPING
+        try:
+            factor = cho_factor(damped, overwrite_a=True, check_finite=False)
+        except LinAlgError:
+            return self._parameters
+        moved: Floats = self._parameters + cho_solve(factor, descent, check_finite=False)
+        log_widths = moved[self._n_premise // 2 : self._n_premise]
+        np.clip(log_widths, -LOG_WIDTH_LIMIT, LOG_WIDTH_LIMIT, out=log_widths)
+        return moved
+
+    def _normal_equations(self, columns: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        """Return J'J and J'errors. A target's Jacobian has the premises and its own consequents."""
+        rules, (n_rules, n_features) = self.rules, self._shape
+        n_premise, width = self._n_premise, self._n_premise + self._n_consequent
+        products = np.zeros((targets.shape[1], width + 1, width + 1))
+        for rows in row_blocks(len(targets), width):
+            block = columns[:, rows]
+            strengths, distances = fire(block, rules.centres, rules.widths)
+            # The errors ride along as the last row, so that one product gives both results.
+            jacobian = np.empty((width + 1, block.shape[1]))
+            by_centre, by_log_width = jacobian[:n_premise].reshape(2, n_rules, n_features, -1)
+            by_consequent = jacobian[n_premise:-1].reshape(n_rules, n_features + 1, -1)
+            np.multiply(strengths[:, None], block, out=by_consequent[:, :-1])
+            by_consequent[:, -1] = strengths
+            for target, consequents in enumerate(rules.consequents):
+                local = consequents[:, :-1] @ block + consequents[:, -1:]
+                output = np.einsum("rn,rn->n", strengths, local)
+                np.multiply((strengths * (local - output))[:, None], distances, out=by_centre)
+                np.multiply(by_centre, distances, out=by_log_width)
+                by_centre *= 1 / rules.widths[:, :, None]
+                jacobian[-1] = targets[rows, target] - output
+                products[target] += jacobian @ jacobian.T
+
+        curvature, descent = np.zeros_like(self._penalty), np.zeros_like(self._start)
+        premise = slice(n_premise)
+        for target, product in enumerate(products):
+            first = n_premise + target * self._n_consequent
+            own = slice(first, first + self._n_consequent)
+            pairs = ((premise, premise), (own, slice(n_premise, width)))
+            for into_rows, from_rows in pairs:
+                descent[into_rows] += product[from_rows, -1]
+                for into_columns, from_columns in pairs:
+                    curvature[into_rows, into_columns] += product[from_rows, from_columns]
+        return curvature, descent
+
+
+CONSEQUENT_DAMPING = 0.1

@@ -1,0 +1,191 @@
+"""The least-squares support vector machine."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sensorkiln.algorithms.blocks import sample_rows
+from sensorkiln.algorithms.kernels import (
+    GaussianKernel,
+    Kernel,
+    KernelBasis,
+    KernelSum,
+    PolynomialKernel,
+    pivoted_cholesky,
+)
+from sensorkiln.algorithms.ridge import Affine, Moments, predict_path, ridge_path
+from sensorkiln.algorithms.rounding import first_quiet, sum_noise
+from sensorkiln.algorithms.selection import Search
+from sensorkiln.arrays import Floats, Mask
+from sensorkiln.errors import unknown
+from sensorkiln.estimators.base import PlanRegressor, Problem, Solution
+from sensorkiln.estimators.linear import affine_expert, solve_ridge
+from sensorkiln.estimators.settings import real_number, whole_number
+from sensorkiln.messages import progress
+from sensorkiln.plan.experts import MAX_DEGREE, Expert, GaussianSum, PolynomialSum
+from sensorkiln.plan.plan import Plan, Scaling
+
+KERNELS = ("linear", "polynomial", "gaussian")
+SEARCH_ROWS = 10_000
+GAMMAS = np.logspace(8, -2, 21)
+SIGMAS = {"gaussian": np.logspace(4, -3, 11, base=2), "polynomial": np.logspace(3, -1, 5, base=2)}
+"""In units of the root of the input count, which is how distances between rows grow."""
+FEWEST_VECTORS = 8
+
+
+class _Candidate(NamedTuple):
+    sigma: float
+    gamma: float
+    basis: KernelBasis
+
+
+class LSSVMRegressor(PlanRegressor[Affine | KernelSum]):
+    """LS-SVM on standardised inputs. See `PlanRegressor` for what all methods share.
+
+    With enough vectors to span the rows it solves [0 1'; 1 K + I / gamma] [b; a] = [0; y].
+    With fewer it minimises the same loss, over all rows, among sums over those vectors.
+
+    Parameters
+    ----------
+    kernel : "gaussian", "polynomial" or "linear"
+        exp(-|a - b|^2 / (2 sigma^2)), (1 + a . b / sigma^2)^degree, or a . b.
+    gamma, sigma : float or None
+        None tunes them. A larger gamma follows the data more closely.
+    degree : int
+        Of the polynomial kernel.
+    max_vectors : int
+        The most vectors to keep. Tuning keeps fewer if they predict as well.
+
+    Examples
+    --------
+    >>> x = np.linspace(0, 3, 50)[:, None]
+    >>> LSSVMRegressor().fit(x, np.sin(x[:, 0])).predict([[1.0]]).round(2)
+    array([0.84])
+    """
+
+    def __init__(
+        self,
+        kernel: str = "gaussian",
+        *,
+        gamma: float | None = None,
+        sigma: float | None = None,
+        degree: int = 3,
+        max_vectors: int = 256,
+        cv: Any = 5,
+        random_state: Any = 0,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.sigma = sigma
+        self.degree = degree
+        self.max_vectors = max_vectors
+        self.cv = cv
+        self.random_state = random_state
+
+    def _solve(self, problem: Problem) -> Solution[Affine | KernelSum]:
+        if self.kernel not in KERNELS:
+            raise unknown("kernel", str(self.kernel), KERNELS)
+        gamma = None if self.gamma is None else real_number("gamma", self.gamma)
+        sigma = None if self.sigma is None else real_number("sigma", self.sigma, 1e-3, 1e6)
+        degree = whole_number("degree", self.degree, 2, MAX_DEGREE)
+        max_vectors = whole_number("max_vectors", self.max_vectors)
+        if self.kernel == "linear":
+            ridge = solve_ridge(problem, None if gamma is None else 1 / gamma)
+            chosen = {"kernel": "linear", "gamma": 1 / ridge.chosen["alpha"]}
+            return Solution(ridge.model, chosen, ridge.search)
+
+        varies = problem.inputs.any(axis=0)
+        gammas = GAMMAS if gamma is None else np.array([gamma])
+        max_rows = max(SEARCH_ROWS, max_vectors)
+        sample = problem.inputs[sample_rows(len(problem.inputs), max_rows, problem.seed)]
+        if gamma is None or sigma is None:
+            search = problem.search(max_rows)
+            sigmas = [sigma] if sigma else SIGMAS[self.kernel] * np.sqrt(max(varies.sum(), 1))
+            for count, tried in enumerate(sigmas, 1):
+                progress.info("lssvm: trying kernel width %d of %d", count, len(sigmas))
+                kernel = self._kernel(tried, varies)
+                basis, features = pivoted_cholesky(kernel, search.inputs, max_vectors, problem.seed)
+                _try_basis(search, float(tried), gammas, basis, features)
+            sigma, gamma, basis = search.best
+            gammas, limit = gammas[gammas <= gamma], search.tolerable_noise()
+        else:
+            search, limit = None, np.array(np.inf)
+            kernel = self._kernel(sigma, varies)
+            basis, _ = pivoted_cholesky(kernel, sample, max_vectors, problem.seed)
+
+        progress.info("lssvm: fitting %d vectors to all rows", len(basis.vectors))
+        moments = Moments.of(problem.inputs, problem.targets, basis.features)
+        path = ridge_path(moments, 1 / gammas)
+        weights = _vector_weights(basis, path)
+        # More rows outweigh the penalty further, so the weights can outgrow those of the search.
+        final = first_quiet(sum_noise(weights, _term_sizes(basis, sample)), limit)
+        model = KernelSum(basis.kernel, basis.vectors, weights[final], path[final].intercepts)
+        chosen = {
+            "kernel": self.kernel,
+            **({"degree": degree} if self.kernel == "polynomial" else {}),
+            "gamma": min(float(gammas[final]), 1 / moments.least_penalty),
+            "sigma": sigma,
+            "max_vectors": len(basis.vectors),
+        }
+        return Solution(model, chosen, search)
+
+    def _kernel(self, sigma: float, varies: Mask) -> Kernel:
+        if self.kernel == "polynomial":
+            return PolynomialKernel(sigma, int(self.degree))
+        return GaussianKernel(np.where(varies, sigma, np.inf))
+
+    def _lower(self, scale: Scaling, unscale: Scaling) -> Plan:
+        model = self.model_
+        expert = affine_expert(model) if isinstance(model, Affine) else kernel_expert(model)
+        return Plan(scale=scale, experts=(expert,), unscale=unscale)
+
+
+def kernel_expert(model: KernelSum) -> Expert:
+    """Lower a kernel sum."""
+    kernel, vectors, weights = model.kernel, model.vectors, np.ascontiguousarray(model.weights)
+    if isinstance(kernel, GaussianKernel):
+        return Expert(
+            model.intercepts, None, GaussianSum.from_widths(vectors, kernel.widths, weights)
+        )
+    # Each base is scaled to be 1 at its own vector, which keeps the powers of order one.
+    peaks = kernel.diagonal(vectors)[:, None]
+    offsets = peaks ** (-1 / kernel.degree)
+    slopes = vectors * offsets / kernel.sigma**2
+    total = PolynomialSum(kernel.degree, offsets[:, 0], slopes, weights * peaks)
+    return Expert(model.intercepts, None, total)
+
+
+def _try_basis(
+    search: Search[_Candidate], sigma: float, gammas: Floats, basis: KernelBasis, features: Floats
+) -> None:
+    """Enter every gamma, on the whole basis and on its first half, quarter and so on."""
+    moments = [Moments.of(features[train], search.targets[train]) for train, _ in search.folds]
+    term_sizes = _term_sizes(basis, search.inputs)
+    count = len(basis.vectors)
+    while True:
+        leading = basis.leading(count)
+        paths = [ridge_path(fold.leading(count), 1 / gammas) for fold in moments]
+        predictions = [
+            predict_path(path, features[test, :count])
+            for path, (_, test) in zip(paths, search.folds, strict=True)
+        ]
+        noise = [sum_noise(_vector_weights(leading, path), term_sizes[:count]) for path in paths]
+        candidates = (_Candidate(sigma, gamma, leading) for gamma in gammas)
+        search.add_path(candidates, predictions, count, noise)
+        count //= 2
+        if count < FEWEST_VECTORS:
+            return
+
+
+def _vector_weights(basis: KernelBasis, path: list[Affine]) -> Floats:
+    """Return the weights of the kernel values as (fits, vectors, targets)."""
+    flat = basis.vector_weights(np.hstack([fit.weights for fit in path]))
+    return flat.reshape(len(flat), len(path), -1).swapaxes(0, 1)
+
+
+def _term_sizes(basis: KernelBasis, inputs: Floats) -> Floats:
+    """Return each vector's RMS kernel value, times the growth of rounding errors in a power."""
+    values = basis.kernel(inputs[sample_rows(len(inputs), 1000, seed=0)], basis.vectors)
+    growth = basis.kernel.degree if isinstance(basis.kernel, PolynomialKernel) else 1
+    sizes: Floats = growth * np.sqrt((values**2).mean(axis=0))
+    return sizes

@@ -1,0 +1,32 @@
+"""The methods by name. Listing them imports nothing heavy."""
+
+from collections.abc import Mapping
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from sensorkiln.errors import unknown
+
+if TYPE_CHECKING:
+    from sensorkiln.estimators.base import PlanRegressor
+
+_CLASSES = {
+    "linear": "sensorkiln.estimators.linear:LinearRegressor",
+    "ts": "sensorkiln.estimators.takagi_sugeno:TakagiSugenoRegressor",
+    "lssvm": "sensorkiln.estimators.lssvm:LSSVMRegressor",
+}
+METHODS = tuple(_CLASSES)
+
+
+def make_estimator(
+    method: str, settings: Mapping[str, Any], *, cv: Any, seed: int
+) -> "PlanRegressor[Any]":
+    """Return a method's unfitted estimator. The settings' values are checked when it is fitted."""
+    if method not in _CLASSES:
+        raise unknown("method", method, METHODS)
+    estimator: PlanRegressor[Any] = resolve_name(_CLASSES[method])(cv=cv, random_state=seed)
+    known = [name for name in estimator.get_params() if name not in ("cv", "random_state")]
+    for name in settings:
+        if name not in known:
+            raise unknown(f"{method} setting", name, known)
+    estimator.set_params(**settings)
+    return estimator

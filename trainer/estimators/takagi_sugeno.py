@@ -1,0 +1,218 @@
+"""The first-order Takagi-Sugeno fuzzy model."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sensorkiln.algorithms.blocks import sample_rows
+from sensorkiln.algorithms.projection import supervised_projection
+from sensorkiln.algorithms.rule_refinement import Refinement
+from sensorkiln.algorithms.rules import Rules, kmeans_centres, project
+from sensorkiln.algorithms.selection import Search
+from sensorkiln.arrays import Floats
+from sensorkiln.errors import InputError
+from sensorkiln.estimators.base import PlanRegressor, Problem, Solution
+from sensorkiln.estimators.settings import real_number, whole_number
+from sensorkiln.messages import notes, progress
+from sensorkiln.plan.experts import Expert
+from sensorkiln.plan.gates import GaussianGate
+from sensorkiln.plan.plan import Plan, Scaling
+
+SEARCH_ROWS = 8000
+RULE_COUNTS = (1, 2, 3, 5, 8, 12, 18)
+SHRINKAGES = (3000.0, 300.0, 30.0, 3.0)
+"""Fits pass through these in turn, each starting where the one before ended."""
+STEPS_PER_SHRINKAGE = 8
+STEPS_ON_ALL_ROWS = 3
+PATIENCE = 2
+MAX_TRIED_PARAMETERS = 320
+MAX_PARAMETERS = 5000
+"""The normal equations grow with the square of this."""
+NARROW_INPUTS = 12
+WIDE_INPUTS = 32
+
+
+class _Candidate(NamedTuple):
+    n_features: int
+    n_rules: int
+    shrinkage: float
+
+
+class TakagiSugenoRegressor(PlanRegressor[Rules]):
+    """Gaussian memberships and affine consequents. See `PlanRegressor` for what all methods share.
+
+    Rules start at k-means centres and are refined by regularised Levenberg-Marquardt.
+
+    Parameters
+    ----------
+    n_rules : int or None
+        None tunes it.
+    shrinkage : float or None
+        How firmly memberships are held at their start, and consequents at a shared linear model,
+        relative to the mean squared error. None tunes it.
+    n_features : int or None
+        How many features the rules read. Fewer than the inputs means a supervised projection.
+        None keeps up to 12 inputs as they are, and tunes it for more.
+
+    Examples
+    --------
+    >>> x = np.linspace(-2, 2, 50)[:, None]
+    >>> TakagiSugenoRegressor(n_rules=2).fit(x, abs(x[:, 0])).predict([[1.0]]).round(1)
+    array([1.])
+    """
+
+    def __init__(
+        self,
+        n_rules: int | None = None,
+        *,
+        shrinkage: float | None = None,
+        n_features: int | None = None,
+        cv: Any = 5,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_rules = n_rules
+        self.shrinkage = shrinkage
+        self.n_features = n_features
+        self.cv = cv
+        self.random_state = random_state
+
+    def _solve(self, problem: Problem) -> Solution[Rules]:
+        series = {
+            count: self._rule_counts(problem, count) for count in self._feature_counts(problem)
+        }
+        given = None if self.shrinkage is None else real_number("shrinkage", self.shrinkage)
+        shrinkages = SHRINKAGES if given is None else (given,)
+        candidates = [
+            _Candidate(n_features, n_rules, shrinkage)
+            for n_features, rule_counts in series.items()
+            for n_rules in rule_counts
+            for shrinkage in shrinkages
+        ]
+        search, best = None, candidates[0]
+        if len(candidates) > 1:
+            search = problem.search(SEARCH_ROWS)
+            for n_features, rule_counts in series.items():
+                _try_series(search, n_features, rule_counts, shrinkages, problem.seed)
+            best = search.best
+
+        rules = _fit_all_rows(problem, best)
+        n_rules, n_features = rules.centres.shape
+        if self.n_rules and n_rules < self.n_rules:
+            notes.warning("the rows are too alike for %d rules; using %d", self.n_rules, n_rules)
+        chosen = {"n_rules": n_rules, "shrinkage": best.shrinkage, "n_features": n_features}
+        return Solution(rules, chosen, search)
+
+    def _feature_counts(self, problem: Problem) -> list[int]:
+        n_inputs = problem.inputs.shape[1]
+        if self.n_features is not None:
+            return [min(whole_number("n_features", self.n_features), n_inputs)]
+        if n_inputs <= NARROW_INPUTS:
+            return [n_inputs]
+        # There is always room for each target's linear direction.
+        n_targets = problem.targets.shape[1]
+        counts = (n_targets + 2, n_inputs if n_inputs <= WIDE_INPUTS else n_targets + 5)
+        return sorted({min(count, n_inputs) for count in counts})
+
+    def _rule_counts(self, problem: Problem, n_features: int) -> list[int]:
+        n_rows, n_targets = problem.targets.shape
+        if self.n_rules is None:
+            # Each rule needs rows to fix its consequent, and the search must stay quick.
+            most = min(
+                n_rows // (n_features + 1), MAX_TRIED_PARAMETERS // _rule_size(n_features, 1)
+            )
+            return [count for count in RULE_COUNTS if count <= max(most, 2)]
+        n_rules = whole_number("n_rules", self.n_rules)
+        most = max(MAX_PARAMETERS // _rule_size(n_features, n_targets), 1)
+        if n_rules > most:
+            raise InputError(f"n_rules can be at most {most} with {n_features} features")
+        return [n_rules]
+
+    def _lower(self, scale: Scaling, unscale: Scaling) -> Plan:
+        rules = self.model_
+        experts = tuple(
+            Expert(rule[:, -1].copy(), rule[:, :-1].copy())
+            for rule in rules.consequents.swapaxes(0, 1)
+        )
+        gate = GaussianGate.from_widths(rules.centres, rules.widths) if len(experts) > 1 else None
+        return Plan(
+            scale=scale, projection=rules.projection, gate=gate, experts=experts, unscale=unscale
+        )
+
+
+def _rule_size(n_features: int, n_targets: int) -> int:
+    return 2 * n_features + n_targets * (n_features + 1)
+
+
+def _projection(inputs: Floats, targets: Floats, n_features: int) -> Floats | None:
+    if n_features == inputs.shape[1]:
+        return None
+    return supervised_projection(inputs, targets, n_features)
+
+
+def _advance(
+    refinement: Refinement, features: Floats, targets: Floats, start: float, shrinkage: float
+) -> None:
+    """Relax a fit from the shrinkage `start`, through the usual stages, to `shrinkage`."""
+    for stage in (*(usual for usual in SHRINKAGES if start > usual > shrinkage), shrinkage):
+        refinement.refine(features, targets, stage, STEPS_PER_SHRINKAGE)
+
+
+def _try_series(
+    search: Search[_Candidate],
+    n_features: int,
+    rule_counts: list[int],
+    shrinkages: tuple[float, ...],
+    seed: int,
+) -> None:
+    """Enter ever more rules, with every shrinkage, until more rules no longer help."""
+    inputs, targets = search.inputs, search.targets
+    projections = [
+        _projection(inputs[train], targets[train], n_features) for train, _ in search.folds
+    ]
+    search.start_series()
+    for n_rules in rule_counts:
+        progress.info("ts: trying %d rules on %d features", n_rules, n_features)
+        predictions, noise = [], []
+        for (train, test), projection in zip(search.folds, projections, strict=True):
+            path = _fit_path(inputs[train], targets[train], projection, n_rules, shrinkages, seed)
+            predictions.append(np.stack([rules.predict(inputs[test]) for rules in path]))
+            noise.append(np.stack([rules.rounding_noise() for rules in path]))
+        size = n_rules * _rule_size(n_features, targets.shape[1])
+        size += 0 if projections[0] is None else n_features * inputs.shape[1]
+        candidates = (_Candidate(n_features, n_rules, shrinkage) for shrinkage in shrinkages)
+        search.add_path(candidates, predictions, size, noise)
+        if not search.end_round(PATIENCE):
+            return
+
+
+def _fit_path(
+    inputs: Floats,
+    targets: Floats,
+    projection: Floats | None,
+    n_rules: int,
+    shrinkages: tuple[float, ...],
+    seed: int,
+) -> list[Rules]:
+    features = project(inputs, projection)
+    refinement = Refinement(kmeans_centres(features, n_rules, seed), targets.shape[1])
+    path = []
+    for start, shrinkage in zip((np.inf, *shrinkages), shrinkages, strict=False):
+        _advance(refinement, features, targets, start, shrinkage)
+        path.append(replace(refinement.rules, projection=projection))
+    return path
+
+
+def _fit_all_rows(problem: Problem, best: _Candidate) -> Rules:
+    """Find the rules on a sample as large as the search's, then polish them on all rows."""
+    progress.info("ts: fitting %d rules to all rows", best.n_rules)
+    targets = problem.targets
+    projection = _projection(problem.inputs, targets, best.n_features)
+    features = project(problem.inputs, projection)
+    rows = sample_rows(len(features), SEARCH_ROWS, problem.seed)
+    centres = kmeans_centres(features[rows], best.n_rules, problem.seed)
+    refinement = Refinement(centres, targets.shape[1])
+    _advance(refinement, features[rows], targets[rows], np.inf, best.shrinkage)
+    if len(rows) < len(features):
+        refinement.refine(features, targets, best.shrinkage, STEPS_ON_ALL_ROWS)
+    return replace(refinement.rules, projection=projection)
