@@ -1,0 +1,66 @@
+"""What the runners are given, and what they find."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_DTYPES = {"float": "float32", "double": "float64", "int32_t": "int32"}
+
+
+@dataclass(frozen=True)
+class Firmware:
+    """A folder with `NAME.h`, `NAME.c` and `NAME_selftest.c`, and the shape of their API."""
+
+    folder: Path
+    name: str
+    c_type: str
+    """`float`, `double` or `int32_t`."""
+    n_inputs: int
+    n_outputs: int
+    has_state: bool
+    """Whether it has `NAME_reset` and `NAME_step` in place of `NAME_predict`."""
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The NumPy type with the bits of `c_type`."""
+        return np.dtype(_DTYPES[self.c_type])
+
+    def check_inputs(self, inputs: NDArray[Any]) -> None:
+        """Refuse rows of another type or width, since converting them would change their bits."""
+        if inputs.dtype != self.dtype or inputs.shape[1:] != (self.n_inputs,):
+            raise ValueError(
+                f"{self.name} takes {self.dtype} of shape (rows, {self.n_inputs}), "
+                f"not {inputs.dtype} of shape {inputs.shape}"
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What the compiled C returned, a row per input row."""
+
+    outputs: NDArray[Any]
+    status: NDArray[np.uint8]
+    selftest_passed: bool
+    compiler: str
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What the model alone takes on a chip. Sizes are in bytes."""
+
+    flash: int
+    """Code, constants and initial values, with the compiler's arithmetic helpers."""
+    tables: int
+    """The share of `flash` that is read-only data."""
+    ram: int
+    """Variables and one `NAME_state`."""
+    stack: int
+    """The deepest that any call wrote."""
+    instructions: float
+    """The mean per call, after warm-up."""
+    max_instructions: int
+    symbols: frozenset[str]
+    """Every function and variable that was linked."""

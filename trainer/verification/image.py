@@ -1,0 +1,71 @@
+"""Reads a linked ELF image."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
+
+# A compiler's own helpers have reserved names, apart from ARM's aliases of memcpy and its kin.
+_LIBRARY_NAME = re.compile(r"[a-z][a-z0-9]*|__aeabi_mem\w+")
+
+
+@dataclass(frozen=True)
+class Section:
+    """A stretch of the chip's memory."""
+
+    address: int
+    size: int
+    contents: bytes
+    """Empty if it starts as zeros, and so takes no flash."""
+    writable: bool
+    executable: bool
+
+
+@dataclass(frozen=True)
+class Image:
+    """A program, ready to load."""
+
+    sections: list[Section]
+    symbols: dict[str, int]
+    """The address of each function and variable."""
+    library_routines: list[str]
+    """The libc and libm routines that came with the compiler's runtime, as they do with zig."""
+
+
+def read_image(path: Path) -> Image:
+    """Return the memory contents and the symbols of an ELF file."""
+    sections, symbols = [], []
+    with path.open("rb") as file:
+        for section in ELFFile(file).iter_sections():
+            flags = section["sh_flags"]
+            if flags & SH_FLAGS.SHF_ALLOC and section["sh_size"]:
+                sections.append(
+                    Section(
+                        address=section["sh_addr"],
+                        size=section["sh_size"],
+                        contents=b"" if section["sh_type"] == "SHT_NOBITS" else section.data(),
+                        writable=bool(flags & SH_FLAGS.SHF_WRITE),
+                        executable=bool(flags & SH_FLAGS.SHF_EXECINSTR),
+                    )
+                )
+            if isinstance(section, SymbolTableSection):
+                symbols = [
+                    symbol
+                    for symbol in section.iter_symbols()
+                    if symbol["st_info"]["type"] in ("STT_FUNC", "STT_OBJECT")
+                    and symbol["st_shndx"] != "SHN_UNDEF"
+                ]
+    routines = [
+        symbol.name
+        for symbol in symbols
+        if _LIBRARY_NAME.fullmatch(symbol.name)
+        and (
+            symbol["st_other"]["visibility"] == "STV_HIDDEN"
+            or symbol["st_info"]["bind"] == "STB_WEAK"
+        )
+    ]
+    addresses = {symbol.name: symbol["st_value"] for symbol in symbols}
+    return Image(sections, addresses, sorted(routines, key=len))

@@ -1,0 +1,177 @@
+"""Runs an export on this computer or on an emulated chip, and measures what it costs there."""
+
+import sys
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensorkiln.arithmetic.status import Status
+from sensorkiln.errors import CheckFailed, InputError
+from sensorkiln.verification import host_process
+from sensorkiln.verification.building import Workshop, open_workshop
+from sensorkiln.verification.chips import Chip
+from sensorkiln.verification.compilers import INSTALL_CHIPS, Compiler, find_compiler
+from sensorkiln.verification.firmware import Cost, Firmware, Run
+from sensorkiln.verification.processes import execute
+
+if TYPE_CHECKING:
+    from sensorkiln.verification.image import Image
+
+TIMEOUT_SECONDS = 60.0
+"""How long a batch of rows may take before the code is held to hang."""
+
+_HOST_BATCH_ROWS = 50_000
+_CHIP_BATCH_ROWS = 64
+_END_OF_ROWS = b"\x02"
+_UNWRITTEN = 0xA5
+"""Fills the results beforehand, so that one that the C never writes cannot pass for a zero."""
+
+
+def run(
+    firmware: Firmware,
+    inputs: NDArray[Any],
+    restarts: NDArray[np.bool_],
+    *,
+    chip: Chip | None = None,
+    compiler: Compiler | None = None,
+    flags: Sequence[str] = ("-O2",),
+    flush_to_zero: bool = False,
+) -> Run:
+    """Compile an export with `flags`, and run the rows of `inputs` and then its self-test.
+
+    A model with memory is reset before the first row, and before each row marked in `restarts`.
+    `flush_to_zero` turns that mode of the FPU on, where there is one.
+    """
+    firmware.check_inputs(inputs)
+    rows = len(inputs)
+    if restarts.shape != (rows,):
+        raise ValueError(f"{rows} rows cannot have restarts of shape {restarts.shape}")
+    restarts = restarts.astype(bool) | (np.arange(rows) == 0)
+    row_bytes = firmware.n_outputs * firmware.dtype.itemsize
+    outputs = np.full((rows, row_bytes), _UNWRITTEN, np.uint8).view(firmware.dtype)
+    status = np.full(rows, _UNWRITTEN, np.uint8)
+    buffers = (inputs, restarts, outputs, status)
+    compiler = compiler or find_compiler(chip)
+    with open_workshop(firmware, compiler, flags) as workshop:
+        if chip:
+            passed = _run_on_chip(workshop, chip, buffers, flush_to_zero)
+        else:
+            passed = _run_on_host(workshop, buffers, flush_to_zero)
+    return Run(outputs, status, passed, compiler.description)
+
+
+def measure(
+    firmware: Firmware,
+    inputs: NDArray[Any],
+    *,
+    chip: Chip,
+    compiler: Compiler | None = None,
+    flags: Sequence[str] = ("-O2",),
+    link_flags: Sequence[str] = (),
+) -> Cost:
+    """Build the model alone for a chip, and call it on each row of `inputs` in turn.
+
+    Giving `link_flags`, such as `("--specs=nano.specs", "-lm")`, admits the C library.
+    Counting is far slower than `run`, so a few dozen rows are a good number.
+    """
+    firmware.check_inputs(inputs)
+    _need_emulator(chip)
+    from sensorkiln.verification.emulator import Emulator
+
+    with open_workshop(firmware, compiler or find_compiler(chip), flags) as workshop:
+        image = _read(workshop.model_image(chip, link_flags), chip, with_libc=bool(link_flags))
+    emulator = Emulator(chip, image, timeout=TIMEOUT_SECONDS)
+    row_address = emulator.allocate(firmware.n_inputs * inputs.itemsize)
+    arguments = [row_address, emulator.allocate(firmware.n_outputs * inputs.itemsize)]
+    function = f"{firmware.name}_predict"
+    if firmware.has_state:
+        state = emulator.address_of(f"{firmware.name}_harness_state")
+        emulator.call(f"{firmware.name}_reset", state)
+        function, arguments = f"{firmware.name}_step", [state, *arguments]
+    emulator.count_instructions()
+    counts = []
+    for row in inputs:
+        emulator.write(row_address, row.tobytes())
+        status = emulator.call(function, *arguments)
+        if not (firmware.has_state and status & Status.WARMING_UP):
+            counts.append(emulator.instructions)
+    if not counts:
+        raise InputError(f"{len(inputs)} rows are too few to measure {firmware.name} after warm-up")
+    return Cost(
+        flash=sum(len(part.contents) for part in image.sections),
+        tables=sum(part.size for part in image.sections if not (part.writable or part.executable)),
+        ram=sum(part.size for part in image.sections if part.writable),
+        stack=emulator.stack_used(),
+        instructions=sum(counts) / len(counts),
+        max_instructions=max(counts),
+        symbols=frozenset(image.symbols),
+    )
+
+
+def _run_on_host(workshop: Workshop, buffers: Sequence[NDArray[Any]], flush_to_zero: bool) -> bool:
+    """Fill the outputs and the status, the last two buffers, and return the self-test's verdict."""
+    name, folder = workshop.firmware.name, workshop.folder
+    files = [folder / file for file in host_process.BUFFERS]
+    for file, contents in zip(files, _packed(buffers), strict=True):
+        file.write_bytes(contents)
+    # -P keeps the script's neighbours from shadowing modules of the same name.
+    command = [sys.executable, "-P", host_process.__file__, str(workshop.library())]
+    command += [workshop.render("rows.cdef"), name, "flush" if flush_to_zero else "keep"]
+    timeout = TIMEOUT_SECONDS * (1 + len(buffers[0]) // _HOST_BATCH_ROWS)
+    execute(command, folder, failure="the code failed on this computer", timeout=timeout)
+    for file, result in zip(files[2:], buffers[2:], strict=True):
+        _unpack(file.read_bytes(), result)
+    return any((folder / host_process.SELFTEST).read_bytes())
+
+
+def _run_on_chip(
+    workshop: Workshop, chip: Chip, buffers: Sequence[NDArray[Any]], flush_to_zero: bool
+) -> bool:
+    """As `_run_on_host`. Rows go in batches, so that a hang is told from a long job."""
+    _need_emulator(chip)
+    from sensorkiln.verification.emulator import Emulator
+
+    name = workshop.firmware.name
+    image = _read(workshop.harness_image(chip), chip, with_libc=False)
+    emulator = Emulator(chip, image, timeout=TIMEOUT_SECONDS)
+    if flush_to_zero:
+        emulator.call(f"{name}_harness_flush_to_zero")
+    first_batch = _packed([buffer[:_CHIP_BATCH_ROWS] for buffer in buffers])
+    addresses = [emulator.allocate(len(contents)) for contents in first_batch]
+    for start in range(0, len(buffers[0]), _CHIP_BATCH_ROWS):
+        batch = [buffer[start : start + _CHIP_BATCH_ROWS] for buffer in buffers]
+        for address, contents in zip(addresses, _packed(batch), strict=True):
+            emulator.write(address, contents)
+        emulator.call(f"{name}_harness_run", *addresses)
+        for address, result in zip(addresses[2:], batch[2:], strict=True):
+            _unpack(emulator.read(address, result.nbytes), result)
+    return bool(emulator.call(f"{name}_harness_selftest"))
+
+
+def _packed(buffers: Sequence[NDArray[Any]]) -> list[bytes]:
+    """Return the four arguments of `NAME_harness_run`."""
+    inputs, restarts, outputs, status = (buffer.tobytes() for buffer in buffers)
+    return [inputs, restarts + _END_OF_ROWS, outputs, status]
+
+
+def _unpack(contents: bytes, result: NDArray[Any]) -> None:
+    result.reshape(-1).view(np.uint8)[:] = np.frombuffer(contents, np.uint8)
+
+
+def _need_emulator(chip: Chip) -> None:
+    if not (find_spec("unicorn") and find_spec("elftools")):
+        raise InputError(f"emulating {chip.name} needs unicorn and pyelftools: {INSTALL_CHIPS}")
+
+
+def _read(path: Path, chip: Chip, *, with_libc: bool) -> "Image":
+    from sensorkiln.verification.image import read_image
+
+    image = read_image(path)
+    if image.library_routines and not with_libc:
+        routine = image.library_routines[0]
+        raise CheckFailed(f"the code for {chip.name} needs {routine} from the C library")
+    return image
