@@ -14,7 +14,8 @@ def supervised_projection(inputs: Floats, targets: Floats, n_features: int) -> F
     """Return a (features, inputs) matrix that gives uncorrelated features of unit variance.
 
     The first features span the ridge fits of the targets, so a linear model loses nothing.
-    The rest are partial least squares directions. Inputs of low rank give fewer features.
+    Partial least squares directions follow, then principal components if those run out.
+    Inputs of low rank give fewer features.
     """
     moments = Moments.of(inputs, targets)
     covariance = moments.gram / moments.n_rows
@@ -30,7 +31,8 @@ def supervised_projection(inputs: Floats, targets: Floats, n_features: int) -> F
 
     for direction in _ridge_weights(moments, targets).T:
         keep(direction, LEAST_SPREAD / 100)
-    for direction in _krylov_basis(covariance, moments.cross, n_features):
+    principal = np.linalg.eigh(covariance)[1].T[::-1]
+    for direction in (*_krylov_basis(covariance, moments.cross, n_features), *principal):
         keep(direction, LEAST_SPREAD)
     return kept if len(kept) else np.zeros((1, inputs.shape[1]))
 

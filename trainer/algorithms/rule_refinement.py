@@ -8,13 +8,16 @@ which leaves the shared term all but free. Strong shrinkage therefore gives the 
 and, being relative to the MSE reached so far, one value suits both clean and noisy data.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
 from sensorkiln.algorithms.blocks import row_blocks
-from sensorkiln.algorithms.rules import START_WIDTH, Rules, fire
+from sensorkiln.algorithms.rules import Rules, fire, project
 from sensorkiln.arrays import Floats
 
+START_WIDTH = 1.0
 SHARED_PULL = 1e-3
 """The shared term's share of the penalty: only enough to tame collinear inputs."""
 LEAST_MSE = 1e-7
@@ -23,22 +26,30 @@ LEAST_GAIN = 1e-3
 """Refinement stops when a step lowers the objective by less than this share."""
 LOG_WIDTH_LIMIT = 4.0
 MAX_RETRIES = 8
+CONSEQUENT_DAMPING = 0.1
+"""Relative to that of the premises: the model is linear in the consequents."""
 
 
 class Refinement:
-    """Rules under training, for standardised features and targets.
+    """Rules under training, for standardised inputs and targets.
 
-    The parameters are the centres, the log-widths, then each target's consequents. The shared term
-    is not among them: at its best it is a multiple of their mean, which the penalty accounts for.
+    With more inputs than the centres have features, the rules read a projection. It starts as the
+    leading inputs and is trained too, so that it can turn to effects that are not linear.
+
+    The parameters are the premises (centres, log-widths, projection), then each target's
+    consequents. The shared term is not among them: at its best it is a multiple of their mean,
+    which the penalty accounts for.
     """
 
-    def __init__(self, centres: Floats, n_targets: int) -> None:
+    def __init__(self, centres: Floats, n_inputs: int, n_targets: int) -> None:
         n_rules, n_features = self._shape = centres.shape
-        self._n_premise = 2 * centres.size
+        projection = np.eye(n_features, n_inputs if n_inputs > n_features else 0)
+        self._n_gate = 2 * centres.size
+        self._n_premise = self._n_gate + projection.size
         self._n_consequent = n_rules * (n_features + 1)
         log_widths = np.full(centres.size, np.log(START_WIDTH))
         consequents = np.zeros(n_targets * self._n_consequent)
-        self._start = np.concatenate([centres.ravel(), log_widths, consequents])
+        self._start = np.concatenate([centres.ravel(), log_widths, projection.ravel(), consequents])
         self._parameters = self._start
         self._damping = 1e-3
 
@@ -52,9 +63,9 @@ class Refinement:
     def rules(self) -> Rules:
         return self._unpack(self._parameters)
 
-    def refine(self, features: Floats, targets: Floats, shrinkage: float, max_steps: int) -> None:
+    def refine(self, inputs: Floats, targets: Floats, shrinkage: float, max_steps: int) -> None:
         """Take up to `max_steps` steps from where the last call ended."""
-        columns = np.ascontiguousarray(features.T)
+        columns = np.ascontiguousarray(inputs.T)
         squares = self._squared_error(self._parameters, columns, targets)
         for _ in range(max_steps):
             penalty = shrinkage * max(squares / targets.size, LEAST_MSE) * self._penalty
@@ -79,9 +90,12 @@ class Refinement:
 
     def _unpack(self, parameters: Floats) -> Rules:
         n_rules, n_features = self._shape
-        centres, log_widths = parameters[: self._n_premise].reshape(2, n_rules, n_features)
+        centres, log_widths = parameters[: self._n_gate].reshape(2, n_rules, n_features)
+        projection = parameters[self._n_gate : self._n_premise].reshape(n_features, -1)
         consequents = parameters[self._n_premise :].reshape(-1, n_rules, n_features + 1)
-        return Rules(centres, np.exp(log_widths), consequents)
+        return Rules(
+            centres, np.exp(log_widths), consequents, projection if projection.size else None
+        )
 
     def _cost(self, parameters: Floats, penalty: Floats) -> float:
         moved = parameters - self._start
@@ -97,7 +111,6 @@ class Refinement:
     def _step(self, curvature: Floats, descent: Floats, damping: float) -> Floats:
         """Return the parameters after a damped step; unchanged, if it needs more damping."""
         damped = curvature.copy()
-        # The model is linear in the consequents, so they need next to no damping.
         diagonal = np.einsum("ii->i", damped)
         diagonal[: self._n_premise] += damping
         diagonal[self._n_premise :] += damping * CONSEQUENT_DAMPING
@@ -106,32 +119,45 @@ class Refinement:
         except LinAlgError:
             return self._parameters
         moved: Floats = self._parameters + cho_solve(factor, descent, check_finite=False)
-        log_widths = moved[self._n_premise // 2 : self._n_premise]
+        log_widths = moved[self._n_gate // 2 : self._n_gate]
         np.clip(log_widths, -LOG_WIDTH_LIMIT, LOG_WIDTH_LIMIT, out=log_widths)
         return moved
 
+    def _jacobians(self, rules: Rules, columns: Floats, targets: Floats) -> Iterator[Floats]:
+        """Yield each target's derivatives by the premises and its own consequents, a row each.
+
+        The errors ride along as the last row, so that one product gives both J'J and J'errors.
+        """
+        n_rules, n_features = self._shape
+        features = project(columns.T, rules.projection).T
+        strengths, distances = fire(features, rules.centres, rules.widths)
+        jacobian = np.empty((self._n_premise + self._n_consequent + 1, len(targets)))
+        by_centre, by_log_width = jacobian[: self._n_gate].reshape(2, n_rules, n_features, -1)
+        by_consequent = jacobian[self._n_premise : -1].reshape(n_rules, n_features + 1, -1)
+        np.multiply(strengths[:, None], features, out=by_consequent[:, :-1])
+        by_consequent[:, -1] = strengths
+        for target, consequents in zip(targets.T, rules.consequents, strict=True):
+            local = consequents[:, :-1] @ features + consequents[:, -1:]
+            output = np.einsum("rn,rn->n", strengths, local)
+            np.multiply((strengths * (local - output))[:, None], distances, out=by_centre)
+            np.multiply(by_centre, distances, out=by_log_width)
+            by_centre *= 1 / rules.widths[:, :, None]
+            if rules.projection is not None:
+                by_feature = consequents[:, :-1].T @ strengths - by_centre.sum(axis=0)
+                by_projection = (by_feature[:, None] * columns).reshape(-1, len(targets))
+                jacobian[self._n_gate : self._n_premise] = by_projection
+            jacobian[-1] = target - output
+            yield jacobian
+
     def _normal_equations(self, columns: Floats, targets: Floats) -> tuple[Floats, Floats]:
-        """Return J'J and J'errors. A target's Jacobian has the premises and its own consequents."""
-        rules, (n_rules, n_features) = self.rules, self._shape
+        """Return J'J and J'errors over all targets."""
+        rules = self.rules
         n_premise, width = self._n_premise, self._n_premise + self._n_consequent
         products = np.zeros((targets.shape[1], width + 1, width + 1))
         for rows in row_blocks(len(targets), width):
-            block = columns[:, rows]
-            strengths, distances = fire(block, rules.centres, rules.widths)
-            # The errors ride along as the last row, so that one product gives both results.
-            jacobian = np.empty((width + 1, block.shape[1]))
-            by_centre, by_log_width = jacobian[:n_premise].reshape(2, n_rules, n_features, -1)
-            by_consequent = jacobian[n_premise:-1].reshape(n_rules, n_features + 1, -1)
-            np.multiply(strengths[:, None], block, out=by_consequent[:, :-1])
-            by_consequent[:, -1] = strengths
-            for target, consequents in enumerate(rules.consequents):
-                local = consequents[:, :-1] @ block + consequents[:, -1:]
-                output = np.einsum("rn,rn->n", strengths, local)
-                np.multiply((strengths * (local - output))[:, None], distances, out=by_centre)
-                np.multiply(by_centre, distances, out=by_log_width)
-                by_centre *= 1 / rules.widths[:, :, None]
-                jacobian[-1] = targets[rows, target] - output
-                products[target] += jacobian @ jacobian.T
+            jacobians = self._jacobians(rules, columns[:, rows], targets[rows])
+            for product, jacobian in zip(products, jacobians, strict=True):
+                product += jacobian @ jacobian.T
 
         curvature, descent = np.zeros_like(self._penalty), np.zeros_like(self._start)
         premise = slice(n_premise)
@@ -144,6 +170,3 @@ class Refinement:
                 for into_columns, from_columns in pairs:
                     curvature[into_rows, into_columns] += product[from_rows, from_columns]
         return curvature, descent
-
-
-CONSEQUENT_DAMPING = 0.1

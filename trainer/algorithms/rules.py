@@ -12,7 +12,6 @@ from sensorkiln.algorithms.rounding import sum_noise
 from sensorkiln.arrays import Floats
 
 CLUSTERED_ROWS = 2000
-START_WIDTH = 1.0
 
 
 @dataclass(frozen=True)

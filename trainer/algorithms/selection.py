@@ -103,7 +103,8 @@ class Search(Generic[Candidate]):
         """Begin a series of rounds, in which candidates grow until that no longer pays."""
         self._listening = np.ones(self._n_judges, dtype=bool)
         self._idle_rounds = np.zeros(self._n_judges, dtype=int)
-        self._series_least = self._round_least = np.full(self._n_judges, np.inf)
+        self._series_least = np.full(self._n_judges, np.inf)
+        self._round_least: Floats = np.full(self._n_judges, np.inf)
 
     def end_round(self, patience: int) -> bool:
         """Say whether to go on. A judge leaves the series after `patience` rounds without gain.

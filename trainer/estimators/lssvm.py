@@ -94,7 +94,7 @@ class LSSVMRegressor(PlanRegressor[Affine | KernelSum]):
             chosen = {"kernel": "linear", "gamma": 1 / ridge.chosen["alpha"]}
             return Solution(ridge.model, chosen, ridge.search)
 
-        varies = problem.inputs.any(axis=0)
+        varies = np.ptp(problem.inputs, axis=0) > 0
         gammas = GAMMAS if gamma is None else np.array([gamma])
         max_rows = max(SEARCH_ROWS, max_vectors)
         sample = problem.inputs[sample_rows(len(problem.inputs), max_rows, problem.seed)]

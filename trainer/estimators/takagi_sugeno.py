@@ -21,7 +21,7 @@ from sensorkiln.plan.plan import Plan, Scaling
 
 SEARCH_ROWS = 8000
 RULE_COUNTS = (1, 2, 3, 5, 8, 12, 18)
-SHRINKAGES = (3000.0, 300.0, 30.0, 3.0)
+SHRINKAGES = (1000.0, 100.0, 10.0, 1.0, 0.1)
 """Fits pass through these in turn, each starting where the one before ended."""
 STEPS_PER_SHRINKAGE = 8
 STEPS_ON_ALL_ROWS = 3
@@ -31,6 +31,8 @@ MAX_PARAMETERS = 5000
 """The normal equations grow with the square of this."""
 NARROW_INPUTS = 12
 WIDE_INPUTS = 32
+DIRECTIONS = 20
+"""A projection is trained within this many supervised directions."""
 
 
 class _Candidate(NamedTuple):
@@ -144,18 +146,35 @@ def _rule_size(n_features: int, n_targets: int) -> int:
     return 2 * n_features + n_targets * (n_features + 1)
 
 
-def _projection(inputs: Floats, targets: Floats, n_features: int) -> Floats | None:
+def _directions(inputs: Floats, targets: Floats, n_features: int) -> Floats | None:
     if n_features == inputs.shape[1]:
         return None
-    return supervised_projection(inputs, targets, n_features)
+    return supervised_projection(inputs, targets, max(DIRECTIONS, n_features))
 
 
-def _advance(
-    refinement: Refinement, features: Floats, targets: Floats, start: float, shrinkage: float
-) -> None:
-    """Relax a fit from the shrinkage `start`, through the usual stages, to `shrinkage`."""
-    for stage in (*(usual for usual in SHRINKAGES if start > usual > shrinkage), shrinkage):
-        refinement.refine(features, targets, stage, STEPS_PER_SHRINKAGE)
+def _start(inputs: Floats, targets: Floats, n_features: int, n_rules: int, seed: int) -> Refinement:
+    centres = kmeans_centres(inputs[:, :n_features], n_rules, seed)
+    return Refinement(centres, inputs.shape[1], targets.shape[1])
+
+
+def _relax(
+    refinement: Refinement, inputs: Floats, targets: Floats, shrinkages: tuple[float, ...]
+) -> list[Rules]:
+    """Return the rules at each of the falling shrinkages, after the usual stronger ones."""
+    stages = (*(usual for usual in SHRINKAGES if usual > shrinkages[0]), *shrinkages)
+    path = []
+    for shrinkage in stages:
+        refinement.refine(inputs, targets, shrinkage, STEPS_PER_SHRINKAGE)
+        path.append(refinement.rules)
+    return path[-len(shrinkages) :]
+
+
+def _on_inputs(rules: Rules, directions: Floats | None) -> Rules:
+    """Make rules that were fitted along these directions read the inputs themselves."""
+    if directions is None:
+        return rules
+    mixed = directions if rules.projection is None else rules.projection @ directions
+    return replace(rules, projection=mixed)
 
 
 def _try_series(
@@ -167,52 +186,35 @@ def _try_series(
 ) -> None:
     """Enter ever more rules, with every shrinkage, until more rules no longer help."""
     inputs, targets = search.inputs, search.targets
-    projections = [
-        _projection(inputs[train], targets[train], n_features) for train, _ in search.folds
-    ]
+    by_fold = [_directions(inputs[train], targets[train], n_features) for train, _ in search.folds]
     search.start_series()
     for n_rules in rule_counts:
         progress.info("ts: trying %d rules on %d features", n_rules, n_features)
         predictions, noise = [], []
-        for (train, test), projection in zip(search.folds, projections, strict=True):
-            path = _fit_path(inputs[train], targets[train], projection, n_rules, shrinkages, seed)
+        for (train, test), directions in zip(search.folds, by_fold, strict=True):
+            data = project(inputs[train], directions), targets[train]
+            refinement = _start(*data, n_features, n_rules, seed)
+            path = [
+                _on_inputs(rules, directions) for rules in _relax(refinement, *data, shrinkages)
+            ]
             predictions.append(np.stack([rules.predict(inputs[test]) for rules in path]))
             noise.append(np.stack([rules.rounding_noise() for rules in path]))
         size = n_rules * _rule_size(n_features, targets.shape[1])
-        size += 0 if projections[0] is None else n_features * inputs.shape[1]
+        size += 0 if by_fold[0] is None else n_features * inputs.shape[1]
         candidates = (_Candidate(n_features, n_rules, shrinkage) for shrinkage in shrinkages)
         search.add_path(candidates, predictions, size, noise)
         if not search.end_round(PATIENCE):
             return
 
 
-def _fit_path(
-    inputs: Floats,
-    targets: Floats,
-    projection: Floats | None,
-    n_rules: int,
-    shrinkages: tuple[float, ...],
-    seed: int,
-) -> list[Rules]:
-    features = project(inputs, projection)
-    refinement = Refinement(kmeans_centres(features, n_rules, seed), targets.shape[1])
-    path = []
-    for start, shrinkage in zip((np.inf, *shrinkages), shrinkages, strict=False):
-        _advance(refinement, features, targets, start, shrinkage)
-        path.append(replace(refinement.rules, projection=projection))
-    return path
-
-
 def _fit_all_rows(problem: Problem, best: _Candidate) -> Rules:
     """Find the rules on a sample as large as the search's, then polish them on all rows."""
     progress.info("ts: fitting %d rules to all rows", best.n_rules)
-    targets = problem.targets
-    projection = _projection(problem.inputs, targets, best.n_features)
-    features = project(problem.inputs, projection)
-    rows = sample_rows(len(features), SEARCH_ROWS, problem.seed)
-    centres = kmeans_centres(features[rows], best.n_rules, problem.seed)
-    refinement = Refinement(centres, targets.shape[1])
-    _advance(refinement, features[rows], targets[rows], np.inf, best.shrinkage)
-    if len(rows) < len(features):
-        refinement.refine(features, targets, best.shrinkage, STEPS_ON_ALL_ROWS)
-    return replace(refinement.rules, projection=projection)
+    directions = _directions(problem.inputs, problem.targets, best.n_features)
+    inputs, targets = project(problem.inputs, directions), problem.targets
+    rows = sample_rows(len(inputs), SEARCH_ROWS, problem.seed)
+    refinement = _start(inputs[rows], targets[rows], best.n_features, best.n_rules, problem.seed)
+    _relax(refinement, inputs[rows], targets[rows], (best.shrinkage,))
+    if len(rows) < len(inputs):
+        refinement.refine(inputs, targets, best.shrinkage, STEPS_ON_ALL_ROWS)
+    return _on_inputs(refinement.rules, directions)
