@@ -1,12 +1,13 @@
 """The runners, tried on small C whose answers and costs are known by other means."""
 
+import subprocess
 import sys
 from importlib import metadata
 
 import numpy as np
 import pytest
 
-from firmware_tests.tools import need, need_compiler
+from firmware_tests.tools import missing, need, need_compiler
 from sensorkiln.errors import CheckFailed, InputError
 from sensorkiln.verification import runner
 from sensorkiln.verification.chips import CHIPS, find_chip
@@ -99,7 +100,7 @@ def test_products_equal_numpy(tmp_path, chip, compiler, c_type):
 @on("host", "cortex-m0plus", "rv32imfc")
 @pytest.mark.parametrize("flags", ["-O0", "-Ofast -flto", "-Os -x c++ -std=c++11"])
 def test_state_is_kept_between_rows_and_reset_on_request(tmp_path, chip, compiler, flags):
-    firmware = write(tmp_path, RUNNING_TOTAL)
+    firmware = write(tmp_path, RUNNING_TOTAL, "double")
     inputs = rows(firmware)
     restarts = np.arange(len(inputs)) == 100
     result = run(firmware, inputs, restarts, chip=chip, compiler=compiler, flags=flags.split())
@@ -215,6 +216,8 @@ def test_warm_up_is_not_counted(tmp_path, chip, compiler):
 
 @on("cortex-m4f", by="gcc")
 def test_link_flags_admit_the_c_library(tmp_path, chip, compiler):
+    if subprocess.check_output([*compiler.command, "-print-file-name=libm.a"]).strip() == b"libm.a":
+        missing("newlib")
     firmware = write(tmp_path, PREDICT + "{ out[0] = __builtin_expf(in[0]); return 0; }")
     newlib = ("--specs=nano.specs", "-lm")
     cost = measure(firmware, rows(firmware, 3), chip=chip, compiler=compiler, link_flags=newlib)

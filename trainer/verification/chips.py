@@ -48,12 +48,16 @@ def _cortex(name: str, cpu: str, model: str, fpu: str = "", zig_fpu: str = "") -
 def _rv32(extensions: str, model: str) -> Chip:
     name = f"rv32i{extensions}"
     has_fpu = "f" in extensions
-    abi = "-mabi=ilp32f" if has_fpu else "-mabi=ilp32"
+    abi = "ilp32f" if has_fpu else "ilp32"
+    gcc = (f"-march={name}", f"-mabi={abi}")
+    # Under -flto, lld generates the code, and clang 14 does not tell it the target.
+    lto = [f"-target-abi={abi}", *(f"-mattr=+{extension}" for extension in extensions)]
+    lld = [f"-Wl,-mllvm,{option}" for option in lto]
     zig_cpu = "+".join(["generic_rv32", *extensions])
     flags = {
-        "gcc": (f"-march={name}", abi),
-        "clang": ("--target=riscv32-unknown-elf", f"-march={name}", abi),
-        "zig": ("-target", "riscv32-freestanding-none", f"-mcpu={zig_cpu}", abi),
+        "gcc": gcc,
+        "clang": ("--target=riscv32-unknown-elf", *gcc, *lld),
+        "zig": ("-target", "riscv32-freestanding-none", f"-mcpu={zig_cpu}", f"-mabi={abi}"),
     }
     gcc_names = (
         "riscv64-unknown-elf-gcc",

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import Timer
+from typing import Any
 
 import unicorn
 from unicorn import arm_const, riscv_const
@@ -12,6 +13,10 @@ from sensorkiln.errors import CheckFailed
 from sensorkiln.verification.building import FLASH_START, RAM_START
 from sensorkiln.verification.chips import Chip
 from sensorkiln.verification.image import Image
+
+# unicorn is only partly annotated.
+_Uc: Any = unicorn.Uc  # type: ignore[attr-defined]
+_UcError: Any = unicorn.UcError  # type: ignore[attr-defined]
 
 _PAGE = 0x1000
 _RETURN_ADDRESS = FLASH_START - _PAGE
@@ -70,7 +75,7 @@ class Emulator:
         self._is_arm = chip.core.architecture == "arm"
         self._architecture = _ARCHITECTURES[chip.core.architecture]
         self._next_buffer = _BUFFERS_START
-        self._cpu = cpu = unicorn.Uc(self._architecture.identifier, self._architecture.mode)
+        self._cpu = cpu = _Uc(self._architecture.identifier, self._architecture.mode)
         cpu.ctl_set_cpu_model(getattr(arm_const if self._is_arm else riscv_const, chip.core.model))
         if chip.has_fpu and not self._is_arm:
             cpu.reg_write(riscv_const.UC_RISCV_REG_MSTATUS, _RISCV_FPU_ON)
@@ -127,7 +132,7 @@ class Emulator:
         try:
             with self._watchdog():
                 cpu.emu_start(self.address_of(function), _RETURN_ADDRESS)
-        except unicorn.UcError as error:
+        except _UcError as error:
             raise CheckFailed(f"{failure}: it crashed ({error})") from None
         if cpu.reg_read(architecture.program_counter) != _RETURN_ADDRESS:
             raise CheckFailed(f"{failure}: it did not finish in {self._timeout:.0f} s")
