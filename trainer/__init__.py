@@ -1,3 +1,45 @@
 """Turn a table of measurements into microcontroller C that equals Python to the bit."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sensorkiln.errors import CheckFailed as CheckFailed
+from sensorkiln.errors import InputError as InputError
+
+if TYPE_CHECKING:
+    from sensorkiln.arithmetic.status import Status as Status
+    from sensorkiln.estimators.linear import LinearRegressor as LinearRegressor
+    from sensorkiln.estimators.lssvm import LSSVMRegressor as LSSVMRegressor
+    from sensorkiln.estimators.takagi_sugeno import TakagiSugenoRegressor as TakagiSugenoRegressor
+    from sensorkiln.workflows.convert import convert as convert
+    from sensorkiln.workflows.export import export as export
+    from sensorkiln.workflows.fit import fit as fit
+    from sensorkiln.workflows.model import Model as Model
+    from sensorkiln.workflows.model import load as load
+    from sensorkiln.workflows.verify import verify as verify
+
 __version__ = "0.1.0"
+
+# Imported on first use, so that the command line starts without scikit-learn or pandas.
+_HOMES = {
+    "LSSVMRegressor": "estimators.lssvm",
+    "LinearRegressor": "estimators.linear",
+    "Model": "workflows.model",
+    "Status": "arithmetic.status",
+    "TakagiSugenoRegressor": "estimators.takagi_sugeno",
+    "convert": "workflows.convert",
+    "export": "workflows.export",
+    "fit": "workflows.fit",
+    "load": "workflows.model",
+    "verify": "workflows.verify",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOMES, "CheckFailed", "InputError", "__version__"])

@@ -1,4 +1,4 @@
-"""Names for the array types that the whole package passes around."""
+"""The array types that the whole package passes around, and its measure of error."""
 
 from typing import Any
 
@@ -14,3 +14,8 @@ Array = NDArray[Any]
 
 Folds = list[tuple[Ints, Ints]]
 """Row indices to train on and to hold out. A row near a boundary may be in neither."""
+
+
+def rms(differences: Array) -> Floats:
+    """Return the root mean square of each column."""
+    return np.asarray(np.sqrt(np.mean(np.square(differences, dtype=np.float64), axis=0)))

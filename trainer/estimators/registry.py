@@ -15,6 +15,7 @@ _CLASSES = {
     "lssvm": "sensorkiln.estimators.lssvm:LSSVMRegressor",
 }
 METHODS = tuple(_CLASSES)
+DEFAULT_METHOD = "ts"
 
 
 def make_estimator(

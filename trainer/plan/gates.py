@@ -3,6 +3,8 @@
 import math
 from typing import Self
 
+import numpy as np
+
 from sensorkiln.arrays import Floats
 from sensorkiln.plan.record import Record, require, require_table
 
@@ -42,6 +44,10 @@ class GaussianGate(Record, frozen=True, tag="gaussian"):
     @property
     def n_features(self) -> int:
         return int(self.slopes.shape[1])
+
+    def largest_distance(self, z: Floats) -> Floats:
+        """Bound each rule's distance, for features of magnitude up to z."""
+        return np.asarray(np.sum((np.abs(self.shifts) + self.slopes * z) ** 2, axis=1))
 
 
 Gate = GaussianGate

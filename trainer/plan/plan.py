@@ -11,6 +11,8 @@ from sensorkiln.plan.experts import Expert
 from sensorkiln.plan.gates import Gate
 from sensorkiln.plan.record import Record, require, require_table
 
+MAX_VECTORS = 65_535
+
 
 class Scaling(Record, frozen=True):
     """Inputs become (x - offset) * gain. Outputs become offset + gain * y."""
@@ -41,6 +43,7 @@ class Plan(Record, frozen=True, kw_only=True):
         require(len(self.experts) == n_experts, f"the plan needs {n_experts} experts")
         if self.gate:
             require(self.gate.n_features == self.n_features, "the gate has the wrong shape")
+        require(self.n_vectors <= MAX_VECTORS, f"there are over {MAX_VECTORS} kernel vectors")
         for expert in self.experts:
             expert.require_shape(self.n_features, self.n_outputs)
 
@@ -55,3 +58,17 @@ class Plan(Record, frozen=True, kw_only=True):
     @property
     def n_outputs(self) -> int:
         return len(self.unscale.offset)
+
+    @property
+    def n_vectors(self) -> int:
+        return sum(len(expert.kernel.vectors) for expert in self.experts if expert.kernel)
+
+    @property
+    def size(self) -> str:
+        """How large the plan is, in words."""
+        counts = {
+            "input": self.n_inputs,
+            "rule": len(self.experts) if self.gate else 0,
+            "kernel vector": self.n_vectors,
+        }
+        return ", ".join(f"{n} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n)

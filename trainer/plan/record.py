@@ -4,6 +4,7 @@ import msgspec
 import numpy as np
 
 from sensorkiln.arrays import Array
+from sensorkiln.errors import InputError
 
 
 class Record(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=True):
@@ -13,7 +14,7 @@ class Record(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=True):
 def require(condition: object, complaint: str) -> None:
     """Refuse a record that breaks one of its rules."""
     if not condition:
-        raise ValueError(complaint)
+        raise InputError(complaint)
 
 
 def require_table(name: str, table: Array, *shape: int | None) -> None:

@@ -1,0 +1,1 @@
+"""Measurements beside the peers. Run each module with `python -m benchmarks.NAME`."""

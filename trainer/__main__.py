@@ -1,0 +1,3 @@
+from sensorkiln.cli.main import main
+
+main()

@@ -1,0 +1,162 @@
+"""The commands. Each imports its workflow when it runs, so that --help answers at once."""
+
+import shlex
+import sys
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+import sensorkiln
+from sensorkiln.cli import printing
+from sensorkiln.cli.console import say
+from sensorkiln.cli.options import (
+    Arithmetic,
+    Chips,
+    DeploymentOptions,
+    FitOptions,
+    Name,
+    option,
+    with_option_groups,
+)
+from sensorkiln.errors import CheckFailed
+from sensorkiln.messages import notes
+from sensorkiln.verification.chips import find_chip
+
+if TYPE_CHECKING:
+    from sensorkiln.workflows.model import Model
+
+app = Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Data = Annotated[Path, Argument(metavar="DATA", help="A table of measurements.")]
+ModelPath = Annotated[Path, Argument(metavar="MODEL.json", help="A model file.")]
+Folder = Annotated[Path, option("--output", "-o", metavar="DIR", help="The folder for the C.")]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        say([f"sensorkiln {sensorkiln.__version__}"])
+        raise Exit
+
+
+@app.callback()
+def sensorkiln_command(
+    _: Annotated[
+        bool, Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Turn a table of measurements into microcontroller C that equals Python to the bit."""
+
+
+@app.command()
+@with_option_groups
+def build(
+    data: Data,
+    fitting: FitOptions,
+    deployment: DeploymentOptions,
+    output: Folder,
+    name: Name = None,
+    chips: Chips = None,
+) -> None:
+    """Fit a model, write it as C and verify the C."""
+    from sensorkiln.workflows.export import check_destination
+
+    # What can be refused is refused before the fit, which takes time.
+    check_destination(output, name)
+    for chip in chips or []:
+        find_chip(chip)
+    model = _fit(data, fitting, deployment)
+    _export(model, output, name)
+    verify(output, chips)
+
+
+@app.command()
+@with_option_groups
+def fit(
+    data: Data,
+    fitting: FitOptions,
+    deployment: DeploymentOptions,
+    output: Annotated[Path, option("--output", "-o", metavar="MODEL.json", help="The model file.")],
+) -> None:
+    """Fit and cross-validate a model, and save it."""
+    from sensorkiln.workflows.files import check_model_path
+
+    check_model_path(output)
+    model = _fit(data, fitting, deployment)
+    model.save(output)
+    try:
+        printing.print_rounding(model)
+    except CheckFailed as refusal:
+        notes.warning("predict and export will refuse this model as it stands: %s", refusal)
+    say([f"Wrote {output}"])
+
+
+@app.command()
+def predict(model_path: ModelPath, data: Data, arithmetic: Arithmetic = None) -> None:
+    """Print, as CSV, exactly what the C returns for each row."""
+    model = sensorkiln.load(model_path).configured(arithmetic=arithmetic)
+    printing.print_predictions(model.outputs, *model.predict(data, return_status=True))
+
+
+@app.command()
+@with_option_groups
+def export(
+    model_path: ModelPath, deployment: DeploymentOptions, output: Folder, name: Name = None
+) -> None:
+    """Write a model as dependency-free C."""
+    _export(sensorkiln.load(model_path).configured(**deployment.keywords()), output, name)
+
+
+@app.command()
+def verify(
+    folder: Annotated[Path, Argument(metavar="DIR", help="An export.")],
+    chips: Chips = None,
+    cflags: Annotated[str, Option(metavar="FLAGS", help="Compile with these flags.")] = "-O2",
+    as_json: Annotated[bool, Option("--json", help="Print the results as JSON.")] = False,
+) -> None:
+    """Compile an export, run it and compare every bit with Python."""
+    from sensorkiln.workflows.verify import VerificationFailed
+
+    show = printing.print_verification_json if as_json else printing.print_verification
+    try:
+        show(sensorkiln.verify(folder, chips or [], flags=shlex.split(cflags)))
+    except VerificationFailed as failure:
+        show(failure.verification)
+        raise
+
+
+@app.command()
+def demo(chips: Chips = None) -> None:
+    """Take a simulated humidity chamber to verified C, in a new folder."""
+    from sensorkiln.data import chamber
+
+    candidates = (Path("sensorkiln-demo" + f"-{n}" * (n > 1)) for n in count(1))
+    folder = next(path for path in candidates if not path.exists())
+    folder.mkdir()
+    data = folder / "simulated_chamber.csv"
+    chamber.calibration_points().to_csv(data, index=False, float_format="%.3f")
+    say([f"Wrote {data}: a simulated humidity sensor that reads low in the cold."], to=sys.stderr)
+    units = [f"{name}={unit}" for name, unit in chamber.UNITS.items()]
+    model = _fit(data, FitOptions(["humidity"], split="shuffle"), DeploymentOptions(units=units))
+    _export(model, folder, "humidity")
+    verify(folder, chips)
+
+
+def _fit(data: Path, fitting: FitOptions, deployment: DeploymentOptions) -> "Model":
+    model = sensorkiln.fit(data, **fitting.keywords(), **deployment.keywords())
+    printing.print_model(model)
+    return model
+
+
+def _export(model: "Model", folder: Path, name: str | None) -> None:
+    from sensorkiln.workflows.manifest import read_manifest
+
+    sensorkiln.export(model, folder, name=name)
+    printing.print_rounding(model)
+    say([f"Wrote {', '.join(read_manifest(folder).sha256)} and manifest.json to {folder}"])

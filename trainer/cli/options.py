@@ -1,0 +1,149 @@
+"""Groups of options that several commands share."""
+
+import inspect
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, is_dataclass
+from functools import wraps
+from typing import Annotated, Any, TypeVar
+
+from typer import Option
+
+from sensorkiln.errors import InputError
+from sensorkiln.estimators.registry import DEFAULT_METHOD, METHODS
+from sensorkiln.verification.chips import CHIPS
+
+Value = TypeVar("Value")
+
+
+def option(*names: str, metavar: str, help: str) -> Any:
+    return Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+Chips = Annotated[
+    list[str] | None,
+    option("--chip", metavar="CHIP", help=f"Also run on this emulated chip: {', '.join(CHIPS)}."),
+]
+Name = Annotated[
+    str | None,
+    option(metavar="TEXT", help="Prefix of the C files and symbols. Default: DIR's name."),
+]
+Arithmetic = Annotated[
+    str | None,
+    option(metavar="NAME", help="float32 or float64. Default: the model's, at first float32."),
+]
+
+
+@dataclass
+class FitOptions:
+    target: Annotated[
+        list[str], option("--target", "-t", metavar="COLUMN", help="What to predict. Repeats.")
+    ]
+    inputs: Annotated[
+        list[str] | None,
+        option(
+            "--input",
+            "-i",
+            metavar="COLUMN[@LAGS]",
+            help="flow, flow@4, flow@0,5,7 or flow@0..11. Repeats. Default: other numeric columns.",
+        ),
+    ] = None
+    method: Annotated[str, Option(metavar="NAME", help=f"{', '.join(METHODS)}.")] = DEFAULT_METHOD
+    settings: Annotated[
+        list[str] | None,
+        option("--set", metavar="KEY=VALUE", help="A setting of the method, like n_rules=6."),
+    ] = None
+    group: Annotated[
+        str | None,
+        option(metavar="COLUMN", help="Batches: lags stay within one, validation holds them out."),
+    ] = None
+    split: Annotated[
+        str, Option(metavar="time|shuffle", help="Validate on blocks, or on independent rows.")
+    ] = "time"
+    feedback: Annotated[
+        str | None, option(metavar="measured", help="Where a lagged target comes from.")
+    ] = None
+    seed: Annotated[int, Option(metavar="N", help="Seeds every random choice.")] = 0
+
+    def keywords(self) -> dict[str, Any]:
+        return vars(self) | {"settings": _pairs("--set", self.settings, _setting)}
+
+
+@dataclass
+class DeploymentOptions:
+    arithmetic: Arithmetic = None
+    max_rounding_error: Annotated[
+        float | None,
+        option(
+            metavar="RMS", help="In the target's units. Default: a fifth of the validation RMSE."
+        ),
+    ] = None
+    ranges: Annotated[
+        list[str] | None,
+        option(
+            "--range", metavar="COLUMN=LOW..HIGH", help="Saturate an input, or limit an output."
+        ),
+    ] = None
+    units: Annotated[
+        list[str] | None,
+        option("--signal-unit", metavar="COLUMN=UNIT", help="A unit to show in the header."),
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        return vars(self) | {
+            "ranges": _pairs("--range", self.ranges, _range),
+            "units": _pairs("--signal-unit", self.units, str),
+        }
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of each dataclass parameter as options of the command itself."""
+    own = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        name: parameter.annotation
+        for name, parameter in own.items()
+        if is_dataclass(parameter.annotation)
+    }
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    parameters = [
+        field.replace(kind=field.KEYWORD_ONLY)
+        for name, parameter in own.items()
+        for field in fields.get(name, {name: parameter}).values()
+    ]
+
+    @wraps(command)
+    def flat(**values: Any) -> None:
+        grouped = {
+            name: group(**{field: values.pop(field) for field in fields[name]})
+            for name, group in groups.items()
+        }
+        command(**values, **grouped)
+
+    flat.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    flat.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return flat
+
+
+def _pairs(flag: str, given: list[str] | None, parse: Callable[[str], Value]) -> dict[str, Value]:
+    pairs = {}
+    for text in given or []:
+        try:
+            key, value = text.rsplit("=", 1)
+            pairs[key.strip()] = parse(value.strip())
+        except ValueError:
+            raise InputError(f"cannot read {flag} {text!r}; see --help for its form") from None
+    return pairs
+
+
+def _setting(text: str) -> Any:
+    words = {"true": True, "false": False, "none": None}
+    for parse in (int, float, json.loads):
+        with suppress(ValueError):
+            return parse(text)
+    return words.get(text.lower(), text)
+
+
+def _range(text: str) -> tuple[float, float]:
+    low, high = text.split("..")
+    return float(low), float(high)

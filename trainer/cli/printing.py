@@ -1,0 +1,78 @@
+"""What the commands print."""
+
+import json
+import sys
+from typing import TYPE_CHECKING, Any
+
+from sensorkiln.cli.console import say
+
+if TYPE_CHECKING:
+    from sensorkiln.arrays import Array
+    from sensorkiln.workflows.model import Model
+    from sensorkiln.workflows.verify import TargetResult, Verification
+
+
+def print_model(model: "Model") -> None:
+    from sensorkiln.plan.rules import describe_rules
+    from sensorkiln.workflows.summary import summarise
+
+    if rules := describe_rules(model.record.plan, model.record.interface):
+        say([*rules, ""])
+    say(summarise(model.record))
+
+
+def print_rounding(model: "Model") -> None:
+    from sensorkiln.workflows.summary import describe_rounding
+
+    say(describe_rounding(model.record, model.rounding))
+
+
+def print_predictions(names: list[str], outputs: "Array", status: "Array") -> None:
+    import pandas as pd
+
+    from sensorkiln.data.writer import as_text_cell
+
+    headers = [as_text_cell(name) + " (predicted)" * (name == "status") for name in names]
+    frame = pd.DataFrame(outputs, columns=headers).assign(status=status)
+    frame.to_csv(sys.stdout, index=False, lineterminator="\n")
+
+
+def print_verification(verification: "Verification") -> None:
+    for result in verification.targets:
+        found, cost = result.comparison, result.cost
+        say(
+            [
+                f"{result.target} ({result.compiler}): {found.compared} outputs compared, "
+                f"{found.differing or 'none'} differ"
+            ]
+        )
+        if cost:
+            say(
+                [
+                    f"  flash {cost.flash} B (tables {cost.tables} B), RAM {cost.ram} B, "
+                    f"stack {cost.stack} B, {cost.instructions:.0f} instructions per prediction "
+                    f"(at most {cost.max_instructions})"
+                ]
+            )
+    if verification.passed:
+        say(["The C is verified: it equals Python in every bit of output and status."])
+
+
+def print_verification_json(verification: "Verification") -> None:
+    document = {
+        "passed": verification.passed,
+        "problems": verification.problems,
+        "targets": list(map(_as_json, verification.targets)),
+    }
+    print(json.dumps(document, indent=2))
+
+
+def _as_json(result: "TargetResult") -> dict[str, Any]:
+    cost = vars(result.cost) if result.cost else {}
+    return {
+        "target": result.target,
+        "compiler": result.compiler,
+        **vars(result.comparison),
+        "selftest_passed": result.selftest_passed,
+        **{key: figure for key, figure in cost.items() if key != "symbols"},
+    }

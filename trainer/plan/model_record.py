@@ -1,0 +1,48 @@
+"""Everything that is known about a fitted model."""
+
+from typing import Any, Literal, get_args
+
+from sensorkiln.arrays import Floats
+from sensorkiln.plan.interface import Interface
+from sensorkiln.plan.plan import Plan
+from sensorkiln.plan.record import Record, require, require_table
+
+Arithmetic = Literal["float32", "float64"]
+ARITHMETICS: tuple[str, ...] = get_args(Arithmetic)
+
+
+class Validation(Record, frozen=True):
+    """The model's error against measurements, with an RMSE per output."""
+
+    scheme: str
+    horizon: str
+    n_rows: int
+    rmse: Floats
+    baselines: dict[str, Floats]
+    """The RMSE of simpler predictors on the same rows."""
+
+
+class ModelRecord(Record, frozen=True, kw_only=True):
+    method: str
+    settings: dict[str, Any]
+    arithmetic: Arithmetic = "float32"
+    max_rounding_error: float | None = None
+    group: str | None = None
+    """The column at whose changes a model with memory starts afresh."""
+    validation: Validation | None = None
+    interface: Interface
+    plan: Plan
+    probes: Floats
+    """Inputs of the plan that resemble the training rows, for measuring and verifying."""
+
+    def __post_init__(self) -> None:
+        n_outputs = len(self.interface.outputs)
+        require(len(self.interface.taps) == self.plan.n_inputs, "the inputs do not fit the plan")
+        require(n_outputs == self.plan.n_outputs, "the outputs do not fit the plan")
+        require_table("the table of probes", self.probes, None, self.plan.n_inputs)
+        if self.max_rounding_error is not None:
+            is_positive = 0 < self.max_rounding_error < float("inf")
+            require(is_positive, "the largest rounding error must be a positive number")
+        if self.validation:
+            for rmse in (self.validation.rmse, *self.validation.baselines.values()):
+                require_table("the validation error", rmse, n_outputs)

@@ -1,0 +1,35 @@
+"""The whole plan, from raw inputs to engineering units."""
+
+import numpy as np
+
+from sensorkiln.arithmetic.status import Status
+from sensorkiln.arrays import Array
+from sensorkiln.plan.floating import FloatTables
+from sensorkiln.reference.floating import gaussian_gate
+from sensorkiln.reference.floating.arithmetic import add_products
+from sensorkiln.reference.floating.blend import blend
+from sensorkiln.reference.floating.experts import expert_outputs
+from sensorkiln.reference.floating.guard import guard
+
+
+def evaluate(tables: FloatTables, inputs: Array) -> tuple[Array, Array]:
+    """Return the outputs, as (outputs, samples), and each sample's status."""
+    plan, number = tables.plan, tables.number
+    z, status = guard(tables, inputs)
+    if plan.projection is not None:
+        z = add_products(np.zeros(plan.n_features, number.real), plan.projection, z)
+    experts = (expert_outputs(expert, z, number) for expert in plan.experts)
+    y = (
+        blend(gaussian_gate.distances(plan.gate, z), experts, number)
+        if plan.gate
+        else next(experts)
+    )
+    outputs = plan.unscale.offset[:, None] + plan.unscale.gain[:, None] * y
+    invalid = (status & np.uint8(Status.INVALID_INPUT)) != 0
+    if tables.limits is not None:
+        floor, ceiling = tables.limits[:, :1], tables.limits[:, 1:]
+        limited = ((outputs < floor) | (outputs > ceiling)).any(axis=0)
+        status |= (limited & ~invalid) * np.uint8(Status.OUTPUT_LIMITED)
+        outputs = np.where(outputs < floor, floor, np.where(outputs > ceiling, ceiling, outputs))
+    outputs[:, invalid] = np.nan
+    return outputs, status

@@ -1,0 +1,50 @@
+"""The local models."""
+
+import numpy as np
+
+from sensorkiln.arithmetic.floats import FloatFormat
+from sensorkiln.arrays import Array
+from sensorkiln.plan.experts import Expert, GaussianSum, PolynomialSum
+from sensorkiln.reference.floating.arithmetic import add_products
+from sensorkiln.reference.floating.exp2 import exp2_minus
+
+CACHE_ELEMENTS = 1 << 15
+
+
+def expert_outputs(expert: Expert, z: Array, number: FloatFormat) -> Array:
+    """Return one expert's outputs, as (outputs, samples)."""
+    n_samples = z.shape[1]
+    if expert.slopes is None:
+        outputs = np.repeat(expert.intercepts[:, None], n_samples, axis=1)
+    else:
+        outputs = add_products(expert.intercepts, expert.slopes, z)
+    if kernel := expert.kernel:
+        stretched = z * kernel.stretch[:, None] if isinstance(kernel, GaussianSum) else z
+        block_size = max(1, CACHE_ELEMENTS // n_samples)
+        for first in range(0, len(kernel.vectors), block_size):
+            block = slice(first, first + block_size)
+            if isinstance(kernel, GaussianSum):
+                values = _gaussian_kernel(kernel.vectors[block], stretched, number)
+            else:
+                values = _polynomial_kernel(kernel, block, z)
+            for term in kernel.weights[block, :, None] * values[:, None]:
+                outputs += term
+    return outputs
+
+
+def _gaussian_kernel(vectors: Array, stretched: Array, number: FloatFormat) -> Array:
+    distance = (stretched[0] - vectors[:, :1]) ** 2
+    gap = np.empty_like(distance)
+    for feature in range(1, len(stretched)):
+        np.subtract(stretched[feature], vectors[:, feature, None], out=gap)
+        gap *= gap
+        distance += gap
+    return exp2_minus(distance, number)
+
+
+def _polynomial_kernel(kernel: PolynomialSum, block: slice, z: Array) -> Array:
+    base = add_products(kernel.offsets[block], kernel.vectors[block], z)
+    power = base.copy()
+    for _ in range(1, kernel.degree):
+        power *= base
+    return power

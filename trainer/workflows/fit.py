@@ -1,0 +1,75 @@
+"""From a table to a validated model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sensorkiln.data.sources import Source, as_table, as_targets
+from sensorkiln.data.table import Table
+from sensorkiln.errors import InputError
+from sensorkiln.estimators.registry import DEFAULT_METHOD, make_estimator
+from sensorkiln.plan.interface import Feedback
+from sensorkiln.plan.model_record import ModelRecord
+from sensorkiln.workflows.model import Model
+from sensorkiln.workflows.training_set import probes_like, training_set
+from sensorkiln.workflows.validation import validate
+
+MAX_SEED = 2**32 - 1
+
+
+def fit(
+    data: Source,
+    target: str | Sequence[str] | Source,
+    inputs: str | Sequence[str] | None = None,
+    *,
+    method: str = DEFAULT_METHOD,
+    settings: Mapping[str, Any] | None = None,
+    group: str | None = None,
+    split: str = "time",
+    feedback: Feedback | None = None,
+    seed: int = 0,
+    **deployment: Any,
+) -> Model:
+    """Fit a model to a DataFrame, an array or a file, and cross-validate it.
+
+    `target` names one or more columns, or holds their values. `inputs` are spelled as on the
+    command line ("flow", "flow@0..3") and default to the other numeric columns. `settings` go to
+    the method's estimator, and any further keywords to `Model.configured`.
+
+    >>> model = fit(frame, "humidity", ["temperature", "reading"], split="shuffle")
+    """
+    if not 0 <= seed <= MAX_SEED:
+        raise InputError(f"the seed must be from 0 to {MAX_SEED}")
+    table, targets = _with_targets(as_table(data), target)
+    listed = [inputs] if isinstance(inputs, str) else None if inputs is None else list(inputs)
+    rows = training_set(
+        table, targets, listed, group=group, split=split, feedback=feedback, seed=seed
+    )
+    folds = rows.folds(np.arange(len(rows.targets)))
+    estimator = make_estimator(method, settings or {}, cv=folds, seed=seed)
+    estimator.fit(rows.inputs, rows.targets)
+    record = ModelRecord(
+        method=method,
+        settings=estimator.chosen_,
+        group=group,
+        validation=validate(estimator, rows),
+        interface=rows.interface,
+        plan=estimator.to_plan(),
+        probes=probes_like(rows.inputs, seed),
+    )
+    return Model(record).configured(**deployment)
+
+
+def _with_targets(table: Table, target: Any) -> tuple[Table, list[str]]:
+    """Return the names of the targets, after adding any that were given as values."""
+    if isinstance(target, str):
+        return table, [target]
+    if all(isinstance(name, str) for name in target) and np.ndim(target) == 1:
+        return table, list(target)
+    given = as_targets(target, len(table))
+    if clashes := set(given.columns) & set(table.columns):
+        raise InputError(f"the target {min(clashes)!r} is also a column of the data; pass its name")
+    columns = {name: given.numbers(name) for name in given.columns}
+    return replace(table, frame=table.frame.assign(**columns)), given.columns

@@ -1,0 +1,146 @@
+"""A fitted model, as users hold it."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+import numpy as np
+from msgspec.structs import replace
+
+from sensorkiln.arrays import Array, Mask
+from sensorkiln.errors import unknown
+from sensorkiln.plan import model_file
+from sensorkiln.plan.interface import Signal
+from sensorkiln.plan.model_record import ARITHMETICS, ModelRecord, Validation
+from sensorkiln.plan.rules import describe_rules
+from sensorkiln.reference import stream
+from sensorkiln.workflows.files import PathLike, check_model_path, write_files
+from sensorkiln.workflows.rounding import Rounding, round_model
+from sensorkiln.workflows.summary import summarise
+
+if TYPE_CHECKING:
+    from sensorkiln.data.sources import Source
+
+
+class Model:
+    """What `fit`, `load` and `convert` return. It never changes; `configured` makes another."""
+
+    def __init__(self, record: ModelRecord) -> None:
+        self.record = record
+
+    def __repr__(self) -> str:
+        return "\n".join(summarise(self.record))
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that `predict` reads, in the order of the C's `in[]`."""
+        return [signal.name for signal in self.record.interface.inputs]
+
+    @property
+    def outputs(self) -> list[str]:
+        return [signal.name for signal in self.record.interface.outputs]
+
+    @property
+    def validation(self) -> Validation | None:
+        return self.record.validation
+
+    @cached_property
+    def rounding(self) -> Rounding:
+        """The rounded tables. Raises CheckFailed if they are too far from the fitted model."""
+        return round_model(self.record)
+
+    def rules(self) -> str:
+        """Return a linear or Takagi-Sugeno model in words, in engineering units."""
+        return "\n".join(describe_rules(self.record.plan, self.record.interface))
+
+    def configured(
+        self,
+        *,
+        arithmetic: str | None = None,
+        max_rounding_error: float | None = None,
+        units: Mapping[str, str] | None = None,
+        ranges: Mapping[str, tuple[float, float]] | None = None,
+    ) -> "Model":
+        """Return the model with other settings for deployment. None leaves a setting as it is.
+
+        Another `arithmetic` starts from the default rounding limit. An input saturates at the
+        ends of its entry in `ranges`, and an output is limited to them.
+        """
+        changes: dict[str, Any] = {}
+        if arithmetic and arithmetic != self.record.arithmetic:
+            if arithmetic not in ARITHMETICS:
+                raise unknown("arithmetic", arithmetic, ARITHMETICS)
+            changes |= {"arithmetic": arithmetic, "max_rounding_error": None}
+        if max_rounding_error is not None:
+            changes["max_rounding_error"] = float(max_rounding_error)
+        limits = {name: (float(low), float(high)) for name, (low, high) in (ranges or {}).items()}
+        by_field: dict[str, Mapping[str, Any]] = {"unit": units or {}, "limits": limits}
+        for name in (name for values in by_field.values() for name in values):
+            if name not in self.inputs + self.outputs:
+                raise unknown("signal", name, self.inputs + self.outputs)
+
+        def updated(signal: Signal) -> Signal:
+            given = {key: by[signal.name] for key, by in by_field.items() if signal.name in by}
+            return replace(signal, **given)
+
+        interface = self.record.interface
+        changes["interface"] = replace(
+            interface,
+            inputs=tuple(map(updated, interface.inputs)),
+            outputs=tuple(map(updated, interface.outputs)),
+        )
+        return Model(replace(self.record, **changes))
+
+    @overload
+    def predict(self, data: "Source", *, return_status: Literal[False] = False) -> Array: ...
+
+    @overload
+    def predict(self, data: "Source", *, return_status: Literal[True]) -> tuple[Array, Array]: ...
+
+    def predict(
+        self, data: "Source", *, return_status: bool = False
+    ) -> Array | tuple[Array, Array]:
+        """Return exactly what the C returns for each row of a DataFrame, an array or a file.
+
+        The shape is (rows,) for one output, else (rows, outputs). A row with a missing input, or
+        one in which the model is still warming up, is NaN. An array's columns are `inputs`.
+        A target among the inputs is given at its own row, as it was for `fit`.
+        """
+        outputs, status = self.run(*self._calls(data))
+        outputs = outputs[:, 0] if len(self.outputs) == 1 else outputs
+        return (outputs, status) if return_status else outputs
+
+    def run(self, rows: Array, restarts: Mask) -> tuple[Array, Array]:
+        """Mirror the C call by call: each row is one `in[]`, after a reset if it is a restart."""
+        return stream.run(self.record.interface, self.rounding.tables, rows, restarts)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model as JSON. Only another model file is ever overwritten."""
+        path = Path(path)
+        check_model_path(path)
+        write_files(path.parent, {path.name: model_file.encode(self.record)})
+
+    def _calls(self, data: "Source") -> tuple[Array, Mask]:
+        """Return the C's `in[]` for each row of a table, and where the state is reset."""
+        from sensorkiln.data.lags import lagged, restarts_of
+        from sensorkiln.data.sources import as_table
+
+        table, interface, group = (
+            as_table(data, self.inputs),
+            self.record.interface,
+            self.record.group,
+        )
+        restarts = np.arange(len(table)) == 0
+        if interface.has_state and group and group in table:
+            restarts = restarts_of(table.labels(group))
+        columns = [
+            lagged(table.numbers(name), 1, restarts) if is_target else table.numbers(name)
+            for name, is_target in zip(self.inputs, interface.fed_back, strict=True)
+        ]
+        return self.rounding.tables.number.cast(columns).T, restarts
+
+
+def load(path: PathLike) -> Model:
+    """Read a model file. Nothing in it is executed."""
+    return Model(model_file.decode(Path(path).read_bytes(), str(path)))

@@ -1,0 +1,45 @@
+"""A model and its errors in words, for the terminal and the C header."""
+
+from sensorkiln.plan.interface import Signal
+from sensorkiln.plan.model_record import ModelRecord
+from sensorkiln.workflows.rounding import Rounding
+
+
+def summarise(record: ModelRecord) -> list[str]:
+    settings = ", ".join(
+        f"{key}={value:.4g}" if isinstance(value, float) else f"{key}={value}"
+        for key, value in record.settings.items()
+    )
+    return [
+        f"Model: {record.method} with {record.plan.size}" + f" ({settings})" * bool(settings),
+        f"Inputs: {', '.join(record.interface.tap_names)}",
+        *describe_validation(record),
+    ]
+
+
+def describe_validation(record: ModelRecord) -> list[str]:
+    if not (validation := record.validation):
+        return ["Not scored against measurements."]
+    lines = [f"Error {validation.scheme}; {validation.n_rows} rows, {validation.horizon}:"]
+    for index, signal in enumerate(record.interface.outputs):
+        baselines = "; ".join(
+            f"{name} {rmse[index]:.4g}" for name, rmse in validation.baselines.items()
+        )
+        error = f"  {signal.name}: RMSE {_quantity(validation.rmse[index], signal, 4)}"
+        lines.append(error + f" ({baselines})" * bool(baselines))
+    return lines
+
+
+def describe_rounding(record: ModelRecord, rounding: Rounding) -> list[str]:
+    figures = zip(record.interface.outputs, rounding.error, rounding.limit, strict=True)
+    return [
+        f"Rounding error of {record.arithmetic} against float64:",
+        *(
+            f"  {signal.name}: RMS {_quantity(error, signal, 2)} (limit {limit:.2g})"
+            for signal, error, limit in figures
+        ),
+    ]
+
+
+def _quantity(value: float, signal: Signal, digits: int) -> str:
+    return f"{value:.{digits}g} {signal.unit}".rstrip()

@@ -1,0 +1,179 @@
+"""From a table and the user's choices to the rows that an estimator is fitted on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+
+from sensorkiln.arrays import Floats, Folds, Ints
+from sensorkiln.data import splits
+from sensorkiln.data.lags import lagged, parse_input, restarts_of
+from sensorkiln.data.table import Table
+from sensorkiln.errors import InputError, unknown
+from sensorkiln.messages import notes
+from sensorkiln.plan.interface import MAX_LAG, Feedback, Interface, Signal, Tap
+
+MIN_ROWS = 10
+N_PROBES = 256
+
+Lag = tuple[str, int]
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    interface: Interface
+    inputs: Floats
+    targets: Floats
+    positions: Ints
+    """Where each row stands in the table."""
+    groups: Ints | None
+    split: str
+    seed: int
+
+    def folds(self, rows: Ints) -> Folds:
+        """Split some of the rows. The indices count within them."""
+        if self.groups is not None:
+            return splits.group_folds(self.groups[rows])
+        if self.split == "shuffle":
+            return splits.shuffled_folds(len(rows), self.seed)
+        folds = splits.time_folds(self.positions[rows], self.interface.warm_up)
+        if min(len(train) for train, _ in folds) < MIN_ROWS // 2:
+            raise InputError(
+                f"too few rows: {len(rows)} leave nothing to validate lags of up to "
+                f"{self.interface.warm_up} on"
+            )
+        return folds
+
+    @property
+    def scheme(self) -> str:
+        if self.groups is not None:
+            return "cross-validated on whole groups"
+        kind = "shuffled folds" if self.split == "shuffle" else "time blocks"
+        return f"cross-validated on {splits.N_FOLDS} {kind}"
+
+
+def training_set(
+    table: Table,
+    targets: Sequence[str],
+    inputs: Sequence[str] | None,
+    *,
+    group: str | None,
+    split: str,
+    feedback: Feedback | None,
+    seed: int,
+) -> TrainingSet:
+    if split not in get_args(splits.Split):
+        raise unknown("split", split, get_args(splits.Split))
+    if feedback and feedback not in get_args(Feedback):
+        raise unknown("feedback", feedback, get_args(Feedback))
+    targets = list(dict.fromkeys(map(table.find, targets)))
+    _need_rows(len(table), "the table has")
+    lags = _choose_lags(table, targets, inputs, group)
+    _check_feedback(lags, targets, feedback)
+    if split == "shuffle" and any(lag for _, lag in lags) and not group:
+        notes.warning(
+            "shuffling rows that share lagged samples flatters the error; use --split time"
+        )
+
+    groups = table.labels(group) if group else None
+    restarts = restarts_of(np.zeros(len(table), np.int64) if groups is None else groups)
+    columns = {name: table.numbers(name) for name in dict.fromkeys([*targets, *dict(lags)])}
+    _need_rows(len(table) - max(lag for _, lag in lags), "the longest lag leaves")
+    X = np.column_stack([lagged(columns[name], lag, restarts) for name, lag in lags])
+    Y = np.column_stack([columns[name] for name in targets])
+    reachable = ~np.isnan(lagged(np.zeros(len(table)), max(lag for _, lag in lags), restarts))
+    usable = np.isfinite(X).all(axis=1) & np.isfinite(Y).all(axis=1)
+    if n_missing := int((reachable & ~usable).sum()):
+        notes.warning("left out %d of %d rows with missing values", n_missing, len(table))
+    _need_rows(int(usable.sum()), "missing values and lags leave")
+    X, Y = X[usable], Y[usable]
+
+    kept = _informative(X, lags)
+    X, lags = X[:, kept], [lags[index] for index in kept]
+    return TrainingSet(
+        interface=_interface(table, lags, X, targets, Y, feedback),
+        inputs=X,
+        targets=Y,
+        positions=np.flatnonzero(usable),
+        groups=None if groups is None else groups[usable],
+        split=split,
+        seed=seed,
+    )
+
+
+def signal_of(table: Table, name: str, values: Floats) -> Signal:
+    return Signal(name, table.unit(name), float(values.min()), float(values.max()))
+
+
+def probes_like(rows: Floats, seed: int) -> Floats:
+    """Return mixtures of two rows each, which resemble the data without being a copy of it."""
+    random = np.random.default_rng(seed)
+    near, other = rows[random.integers(len(rows), size=(2, N_PROBES))]
+    return np.asarray(near + random.uniform(0.02, 0.2, (N_PROBES, 1)) * (other - near))
+
+
+def _need_rows(n_rows: int, cause: str) -> None:
+    if n_rows < MIN_ROWS:
+        raise InputError(f"too few rows: {cause} {max(n_rows, 0)}, and a fit needs {MIN_ROWS}")
+
+
+def _choose_lags(
+    table: Table, targets: list[str], inputs: Sequence[str] | None, group: str | None
+) -> list[Lag]:
+    if not targets:
+        raise InputError("name at least one target")
+    if not inputs:
+        others = [name for name in table.numeric_columns() if name not in (*targets, group)]
+        if not others:
+            raise InputError("the table has no numeric column besides the target")
+        return [(name, 0) for name in others]
+    parsed = [parse_input(spelling, table, MAX_LAG) for spelling in inputs]
+    return list(dict.fromkeys((table.find(name), lag) for name, lags in parsed for lag in lags))
+
+
+def _check_feedback(lags: list[Lag], targets: list[str], feedback: Feedback | None) -> None:
+    past_targets = [(name, lag) for name, lag in lags if name in targets]
+    for name, lag in past_targets:
+        if lag == 0:
+            raise InputError(f"{name!r} is a target, so as an input it needs a lag: {name}@1")
+        if not feedback:
+            raise InputError(
+                f"{name}@{lag} is a past value of a target: choose --feedback measured if the "
+                "device will measure it, or --feedback predicted if it will not"
+            )
+    if feedback and not past_targets:
+        raise InputError(f"--feedback needs a lagged target among the inputs, like {targets[0]}@1")
+
+
+def _informative(X: Floats, lags: list[Lag]) -> list[int]:
+    """Return the columns that are neither stuck nor copies, and say which were dropped."""
+    labels = [repr(name + f"@{lag}" * bool(lag)) for name, lag in lags]
+    first_with: dict[bytes, int] = {}
+    for index, column in enumerate(X.T):
+        if column.min() == column.max():
+            notes.warning("dropped %s, which is stuck at %g", labels[index], column[0])
+        elif (first := first_with.setdefault(column.tobytes(), index)) != index:
+            notes.warning("dropped %s, which repeats %s", labels[index], labels[first])
+    if not first_with:
+        raise InputError("every input is stuck at one value, so there is nothing to fit on")
+    return list(first_with.values())
+
+
+def _interface(
+    table: Table,
+    lags: list[Lag],
+    X: Floats,
+    targets: list[str],
+    Y: Floats,
+    feedback: Feedback | None,
+) -> Interface:
+    names = list(dict(lags))
+    return Interface(
+        inputs=tuple(
+            signal_of(table, name, X[:, [source == name for source, _ in lags]]) for name in names
+        ),
+        outputs=tuple(signal_of(table, name, Y[:, index]) for index, name in enumerate(targets)),
+        taps=tuple(Tap(names.index(name), lag) for name, lag in lags),
+        feedback=feedback if set(names) & set(targets) else None,
+    )

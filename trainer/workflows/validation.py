@@ -1,0 +1,50 @@
+"""Scores a fitted estimator on rows that it was not fitted on, beside simpler predictors."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from sensorkiln.arrays import Floats, rms
+from sensorkiln.estimators.base import PlanRegressor
+from sensorkiln.estimators.linear import LinearRegressor
+from sensorkiln.messages import progress
+from sensorkiln.plan.model_record import Validation
+from sensorkiln.workflows.training_set import TrainingSet
+
+
+def validate(fitted: PlanRegressor[Any], data: TrainingSet) -> Validation:
+    held_out = cross_predict(fitted, data) if fitted.held_out_ is None else fitted.held_out_
+    scored = np.isfinite(held_out).all(axis=1)
+
+    def rmse(predictions: Floats) -> Floats:
+        return rms((predictions - data.targets)[scored])
+
+    linear = held_out if isinstance(fitted, LinearRegressor) else _linear_baseline(data)
+    return Validation(
+        scheme=data.scheme,
+        horizon="one step ahead" if data.interface.feedback else "from the inputs alone",
+        n_rows=int(scored.sum()),
+        rmse=rmse(held_out),
+        baselines={"linear baseline": rmse(linear)},
+    )
+
+
+def cross_predict(estimator: PlanRegressor[Any], data: TrainingSet) -> Floats:
+    """Predict each fold by a copy of the estimator that was fitted on the other rows."""
+    predictions = np.full_like(data.targets, np.nan)
+    folds = data.folds(np.arange(len(data.targets)))
+    for number, (train, test) in enumerate(folds, start=1):
+        progress.info("validating on fold %d of %d", number, len(folds))
+        copy = clone(estimator).set_params(cv=len(folds))
+        copy.fit(data.inputs[train], data.targets[train])
+        predictions[test] = copy.predict(data.inputs[test])
+    return predictions
+
+
+def _linear_baseline(data: TrainingSet) -> Floats:
+    tuned = LinearRegressor(cv=data.folds(np.arange(len(data.targets))))
+    tuned.fit(data.inputs, data.targets)
+    if tuned.held_out_ is not None and np.isfinite(tuned.held_out_).all():
+        return tuned.held_out_
+    return cross_predict(LinearRegressor(**tuned.chosen_), data)

@@ -1,0 +1,119 @@
+"""Compiles an export, runs it, and compares every bit with Python."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sensorkiln import __version__
+from sensorkiln.codegen.names import check_name
+from sensorkiln.errors import CheckFailed
+from sensorkiln.messages import progress
+from sensorkiln.verification import runner, stimuli
+from sensorkiln.verification.chips import Chip, find_chip
+from sensorkiln.verification.comparison import Comparison, compare
+from sensorkiln.verification.firmware import Cost, Firmware
+from sensorkiln.workflows.export import MODEL_FILE, export_files
+from sensorkiln.workflows.files import PathLike
+from sensorkiln.workflows.manifest import Manifest, digest, is_intact, read_manifest
+from sensorkiln.workflows.model import Model, load
+
+HOST = "host"
+HOST_ROWS = 20_000
+CHIP_ROWS = 2_000
+COST_ROWS = 64
+
+
+@dataclass(frozen=True)
+class TargetResult:
+    """What happened on the host or on one chip."""
+
+    target: str
+    compiler: str
+    comparison: Comparison
+    selftest_passed: bool
+    cost: Cost | None
+
+
+@dataclass(frozen=True)
+class Verification:
+    targets: list[TargetResult]
+    problems: list[str]
+
+    @property
+    def passed(self) -> bool:
+        return not self.problems
+
+
+class VerificationFailed(CheckFailed):
+    """The export is not to be trusted. `verification` holds all that was found."""
+
+    def __init__(self, verification: Verification) -> None:
+        super().__init__("; ".join(verification.problems))
+        self.verification = verification
+
+
+def verify(
+    folder: PathLike, chips: str | Sequence[str] = (), *, flags: Sequence[str] = ("-O2",)
+) -> Verification:
+    """Check an export on the host and on each named chip, compiled with `flags`.
+
+    Raises VerificationFailed if a file was changed or one bit differs from `Model.predict`.
+    """
+    folder = Path(folder)
+    names = [chips] if isinstance(chips, str) else dict.fromkeys(chips)
+    targets = [None, *map(find_chip, names)]
+    manifest = read_manifest(folder)
+    check_name(manifest.name)
+    if not is_intact(folder / MODEL_FILE, manifest.sha256.get(MODEL_FILE)):
+        raise VerificationFailed(Verification([], [f"{MODEL_FILE} was changed after the export"]))
+    model = load(folder / MODEL_FILE)
+    firmware = firmware_of(model, folder, manifest.name)
+    results: list[TargetResult] = []
+    problems: list[str] = []
+    for chip in targets:
+        try:
+            results.append(result := check_target(model, firmware, chip, flags))
+        except CheckFailed as failure:
+            problems.append(str(failure))
+            continue
+        if result.comparison.first_mismatch:
+            problems.append(f"on {result.target}, {result.comparison.first_mismatch}")
+        if not result.selftest_passed:
+            problems.append(f"on {result.target}, the self-test failed")
+    problems += [
+        f"{file} was changed after the export" for file in _changed(model, folder, manifest)
+    ]
+    if problems:
+        raise VerificationFailed(Verification(results, problems))
+    return Verification(results, problems)
+
+
+def firmware_of(model: Model, folder: Path, name: str) -> Firmware:
+    c_type, has_state = model.rounding.tables.number.c_type, model.record.interface.has_state
+    return Firmware(folder, name, c_type, len(model.inputs), len(model.outputs), has_state)
+
+
+def check_target(
+    model: Model, firmware: Firmware, chip: Chip | None, flags: Sequence[str]
+) -> TargetResult:
+    target, tables = chip.name if chip else HOST, model.rounding.tables
+    progress.info("compiling and running on %s", target)
+    rows, restarts = stimuli.trial(model.record, tables, CHIP_ROWS if chip else HOST_ROWS)
+    run = runner.run(firmware, rows, restarts, chip=chip, flags=flags)
+    comparison = compare(rows, model.run(rows, restarts), (run.outputs, run.status))
+    cost = None
+    if chip:
+        typical = stimuli.typical(model.record, tables, COST_ROWS + model.record.interface.warm_up)
+        cost = runner.measure(firmware, typical, chip=chip, flags=flags)
+    return TargetResult(target, run.compiler, comparison, run.selftest_passed, cost)
+
+
+def _changed(model: Model, folder: Path, manifest: Manifest) -> list[str]:
+    """List the files that differ from what was exported, even where no trial input shows it."""
+    fresh = {
+        file: digest(text.encode()) for file, text in export_files(model, manifest.name).items()
+    }
+    if manifest.sensorkiln != __version__:
+        # Another version may print other text, so its own record of the files has to serve.
+        fresh = {file: manifest.sha256[file] for file in fresh if file in manifest.sha256}
+    return [file for file, expected in fresh.items() if not is_intact(folder / file, expected)]
