@@ -17,15 +17,17 @@ from sensorkiln.algorithms.blocks import row_blocks
 from sensorkiln.algorithms.rules import Rules, fire, project
 from sensorkiln.arrays import Floats
 
-START_WIDTH = 1.0
+START_WIDTH = 1.5
 SHARED_PULL = 1e-3
 """The shared term's share of the penalty: only enough to tame collinear inputs."""
 LEAST_MSE = 1e-7
 """Keeps a floor under the penalty on noise-free data."""
-LEAST_GAIN = 1e-3
+LEAST_GAIN = 3e-4
 """Refinement stops when a step lowers the objective by less than this share."""
 LOG_WIDTH_LIMIT = 4.0
-MAX_RETRIES = 8
+MAX_RETRIES = 12
+START_DAMPING = 1e-3
+LEAST_DAMPING = 0.1
 CONSEQUENT_DAMPING = 0.1
 """Relative to that of the premises: the model is linear in the consequents."""
 
@@ -51,7 +53,7 @@ class Refinement:
         consequents = np.zeros(n_targets * self._n_consequent)
         self._start = np.concatenate([centres.ravel(), log_widths, projection.ravel(), consequents])
         self._parameters = self._start
-        self._damping = 1e-3
+        self._damping = START_DAMPING
 
         deviation = np.eye(n_rules) - 1 / (n_rules + SHARED_PULL)
         self._penalty = np.eye(len(self._start))
@@ -68,7 +70,10 @@ class Refinement:
         columns = np.ascontiguousarray(inputs.T)
         squares = self._squared_error(self._parameters, columns, targets)
         for _ in range(max_steps):
-            penalty = shrinkage * max(squares / targets.size, LEAST_MSE) * self._penalty
+            pull = shrinkage * max(squares / targets.size, LEAST_MSE)
+            penalty = pull * self._penalty
+            # Damping far below the penalty does nothing, and retries would be spent raising it.
+            self._damping = max(self._damping, LEAST_DAMPING * pull / len(targets))
             before = squares + self._cost(self._parameters, penalty)
             curvature, descent = self._normal_equations(columns, targets)
             curvature += penalty
@@ -81,10 +86,10 @@ class Refinement:
                     break
                 self._damping *= 4
             else:
-                self._damping = 1e-3
+                self._damping = START_DAMPING
                 return
             self._parameters, squares = moved, moved_squares
-            self._damping = max(self._damping / 5, 1e-12)
+            self._damping /= 5
             if after > (1 - LEAST_GAIN) * before:
                 return
 

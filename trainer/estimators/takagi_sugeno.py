@@ -21,9 +21,9 @@ from sensorkiln.plan.plan import Plan, Scaling
 
 SEARCH_ROWS = 8000
 RULE_COUNTS = (1, 2, 3, 5, 8, 12, 18)
-SHRINKAGES = (1000.0, 100.0, 10.0, 1.0, 0.1)
+SHRINKAGES = (1000.0, 100.0, 10.0, 1.0)
 """Fits pass through these in turn, each starting where the one before ended."""
-STEPS_PER_SHRINKAGE = 8
+STEPS_PER_SHRINKAGE = 16
 STEPS_ON_ALL_ROWS = 3
 PATIENCE = 2
 MAX_TRIED_PARAMETERS = 320
