@@ -1,0 +1,101 @@
+"""Models with random tables, which reach every block without fitting anything."""
+
+import numpy as np
+
+from sensorkiln import Model
+from sensorkiln.plan.experts import Expert, GaussianSum, PolynomialSum
+from sensorkiln.plan.gates import GaussianGate
+from sensorkiln.plan.interface import Interface, Signal, Tap
+from sensorkiln.plan.model_record import ModelRecord
+from sensorkiln.plan.plan import Plan, Scaling
+
+SHAPES = {
+    "affine": {},
+    "rules": {"gate": "gaussian", "experts": ["affine"] * 4},
+    "gaussian": {"experts": ["gaussian"]},
+    "polynomial": {"experts": ["polynomial"], "n_outputs": 3},
+    "wide": {"n_inputs": 21, "n_outputs": 9, "gate": "gaussian", "experts": ["affine"] * 2},
+    "single": {"n_inputs": 1, "lags": [3]},
+    "everything": {
+        "gate": "gaussian",
+        "experts": ["affine", "gaussian", "polynomial", "affine+gaussian"],
+        "n_outputs": 2,
+        "n_features": 3,
+        "lags": [0, 2],
+        "feedback": "measured",
+        "limited": True,
+    },
+}
+
+
+def random_model(shape, arithmetic="float32", seed=0, **changes):
+    model = _model(np.random.default_rng(seed), **SHAPES[shape] | changes)
+    limit = 0.005 * max(signal.span for signal in model.record.interface.outputs)
+    return model.configured(arithmetic=arithmetic, max_rounding_error=limit)
+
+
+def _model(
+    random,
+    n_inputs=3,
+    n_outputs=1,
+    n_features=None,
+    gate=None,
+    experts=("affine",),
+    lags=(0,),
+    feedback=None,
+    limited=False,
+):
+    size = 10 ** random.uniform(-3, 3)
+    outputs = [_signal(random, f"y{n}", size, limited and n == 0) for n in range(n_outputs)]
+    inputs = [
+        _signal(random, f"x{n}", 10 ** random.uniform(-4, 4), limited and n == 1)
+        for n in range(n_inputs)
+    ]
+    taps = [Tap(signal, lag) for signal in range(n_inputs) for lag in lags]
+    if feedback:
+        inputs.insert(0, outputs[0])
+        taps = [Tap(0, 1), Tap(0, 3), *(Tap(tap.signal + 1, tap.lag) for tap in taps)]
+    interface = Interface(tuple(inputs), tuple(outputs), tuple(taps), feedback)
+    middles, halves = _middles_and_halves(interface.tap_signals)
+    width = n_features or len(taps)
+    plan = Plan(
+        scale=Scaling(middles, 1 / halves),
+        projection=random.normal(0, 0.4, (width, len(taps))) if n_features else None,
+        gate=gate and _gate(random, gate, len(experts), width),
+        experts=tuple(_expert(random, kind, width, n_outputs) for kind in experts),
+        unscale=Scaling(*_middles_and_halves(outputs)),
+    )
+    probes = middles + halves * random.uniform(-1, 1, (64, len(taps)))
+    return Model(
+        ModelRecord(method="random", settings={}, interface=interface, plan=plan, probes=probes)
+    )
+
+
+def _signal(random, name, size, limited):
+    # A signal that is centred on zero meets the subnormals.
+    middle = size * float(random.choice([0, 1, -7]))
+    limits = (middle - 0.9 * size, middle + 1.1 * size) if limited else None
+    return Signal(name, "", middle - size, middle + size, limits)
+
+
+def _middles_and_halves(signals):
+    low, high = np.array([(signal.low, signal.high) for signal in signals]).T
+    return (low + high) / 2, (high - low) / 2
+
+
+def _gate(random, kind, n_rules, n_features):
+    centres = random.uniform(-1, 1, (n_rules, n_features))
+    widths = random.uniform(0.3, 1.2, centres.shape)
+    return {"gaussian": lambda: GaussianGate.from_widths(centres, widths)}[kind]()
+
+
+def _expert(random, kind, n_features, n_outputs):
+    vectors = random.uniform(-1, 1, (5, n_features))
+    weights = random.normal(0, 0.5, (5, n_outputs))
+    kernel = None
+    if "gaussian" in kind:
+        kernel = GaussianSum.from_widths(vectors, random.uniform(0.5, 2, n_features), weights)
+    if "polynomial" in kind:
+        kernel = PolynomialSum(3, random.uniform(0, 1, 5), vectors / n_features, weights)
+    slopes = random.normal(0, n_features**-0.5, (n_outputs, n_features))
+    return Expert(random.normal(0, 0.3, n_outputs), slopes if "affine" in kind else None, kernel)
