@@ -9,7 +9,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sensorkiln.algorithms.kernels import GaussianKernel, PolynomialKernel, pivoted_cholesky
 from sensorkiln.algorithms.projection import supervised_projection
 from sensorkiln.algorithms.ridge import Moments, predict_path, ridge_path
-from sensorkiln.algorithms.rule_refinement import SHARED_PULL, Refinement
+from sensorkiln.algorithms.rule_refinement import SHARED_PULL, START_WIDTH, Refinement
 from sensorkiln.algorithms.scaling import standardise
 
 
@@ -72,7 +72,8 @@ def test_refinement_ends_where_scipy_finds_nothing_to_gain(rng):
         apart = (X[:, None] - centres) / np.exp(log_widths)
         strengths = softmax(-0.5 * (apart**2).sum(axis=2), axis=1)
         outputs = np.einsum("nr,trf,nf->nt", strengths, own, np.column_stack([X, np.ones(300)]))
-        held = [centres - start, log_widths, own - shared, np.sqrt(SHARED_PULL) * shared]
+        widened = log_widths - np.log(START_WIDTH)
+        held = [centres - start, widened, own - shared, np.sqrt(SHARED_PULL) * shared]
         return np.concatenate([(outputs - Y).ravel(), *(pull * part.ravel() for part in held)])
 
     parts = [rules.centres, np.log(rules.widths), rules.consequents, rules.consequents.mean(axis=1)]

@@ -55,6 +55,7 @@ class Search(Generic[Candidate]):
         self._n_judges = len(sizes) + 1
         self._n_seen = np.maximum(len(tested) - np.array([*sizes, 0]), 1)
 
+        self._round_least: Floats
         self._trials: list[_Trial[Candidate]] = []
         self._least = np.full(self._n_judges, np.inf)
         self.start_series()
@@ -104,7 +105,7 @@ class Search(Generic[Candidate]):
         self._listening = np.ones(self._n_judges, dtype=bool)
         self._idle_rounds = np.zeros(self._n_judges, dtype=int)
         self._series_least = np.full(self._n_judges, np.inf)
-        self._round_least: Floats = np.full(self._n_judges, np.inf)
+        self._round_least = np.full(self._n_judges, np.inf)
 
     def end_round(self, patience: int) -> bool:
         """Say whether to go on. A judge leaves the series after `patience` rounds without gain.
