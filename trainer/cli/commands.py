@@ -20,7 +20,7 @@ from sensorkiln.cli.options import (
     option,
     with_option_groups,
 )
-from sensorkiln.errors import CheckFailed
+from sensorkiln.errors import CheckFailed, InputError
 from sensorkiln.messages import notes
 from sensorkiln.verification.chips import find_chip
 
@@ -69,8 +69,7 @@ def build(
 
     # What can be refused is refused before the fit, which takes time.
     check_destination(output, name)
-    for chip in chips or []:
-        find_chip(chip)
+    _check_chips(chips)
     model = _fit(data, fitting, deployment)
     _export(model, output, name)
     verify(output, chips)
@@ -123,9 +122,13 @@ def verify(
     """Compile an export, run it and compare every bit with Python."""
     from sensorkiln.workflows.verify import VerificationFailed
 
+    try:
+        flags = shlex.split(cflags)
+    except ValueError as error:
+        raise InputError(f"cannot read --cflags {cflags!r}: {error}") from error
     show = printing.print_verification_json if as_json else printing.print_verification
     try:
-        show(sensorkiln.verify(folder, chips or [], flags=shlex.split(cflags)))
+        show(sensorkiln.verify(folder, chips or [], flags=flags))
     except VerificationFailed as failure:
         show(failure.verification)
         raise
@@ -136,6 +139,7 @@ def demo(chips: Chips = None) -> None:
     """Take a simulated humidity chamber to verified C, in a new folder."""
     from sensorkiln.data import chamber
 
+    _check_chips(chips)
     candidates = (Path("sensorkiln-demo" + f"-{n}" * (n > 1)) for n in count(1))
     folder = next(path for path in candidates if not path.exists())
     folder.mkdir()
@@ -146,6 +150,11 @@ def demo(chips: Chips = None) -> None:
     model = _fit(data, FitOptions(["humidity"], split="shuffle"), DeploymentOptions(units=units))
     _export(model, folder, "humidity")
     verify(folder, chips)
+
+
+def _check_chips(chips: list[str] | None) -> None:
+    for chip in chips or []:
+        find_chip(chip)
 
 
 def _fit(data: Path, fitting: FitOptions, deployment: DeploymentOptions) -> "Model":

@@ -15,27 +15,46 @@ from sensorkiln.errors import InputError
 Source = Table | pd.DataFrame | str | os.PathLike[str] | ArrayLike
 
 
-def as_table(source: Source, names: Sequence[str] | None = None, stem: str = "x") -> Table:
+def as_table(
+    source: Source, *layouts: Sequence[str], stem: str = "x", label_column: str | None = None
+) -> Table:
     """Return a file, DataFrame or array as a table.
 
-    The columns of an array get `names`, or else numbered names that start with `stem`.
+    The columns of an array get the first of the `layouts` that has as many names. Without
+    layouts, they get numbered names that start with `stem`.
     """
     if isinstance(source, Table):
         return source
     if isinstance(source, str | os.PathLike):
-        return read_table(Path(source))
+        return read_table(Path(source), label_column)
     if isinstance(source, pd.Series) and source.name is not None:
         source = source.to_frame()
     if isinstance(source, pd.DataFrame):
         return table_from_frame(source)
-    array = np.asarray(source)
+    try:
+        array = (
+            np.ma.filled(source.astype(float), np.nan)
+            if isinstance(source, np.ma.MaskedArray)
+            else np.asarray(source)
+        )
+    except ValueError as error:
+        raise InputError("the rows must all be equally long") from error
     if array.ndim == 1:
         array = array[:, None]
-    if array.ndim != 2 or (names and array.shape[1] != len(names)):
-        columns = f"the {len(names)} columns {', '.join(names)}" if names else "columns"
-        raise InputError(f"expected rows of {columns}, but the array's shape is {np.shape(source)}")
+    if array.ndim != 2:
+        raise InputError(
+            f"expected a DataFrame, a file or rows of numbers, not this {type(source).__name__}"
+        )
     numbered = [f"{stem}{index}" for index in range(array.shape[1])]
-    return table_from_frame(pd.DataFrame(array, columns=list(names or numbered), copy=False))
+    known = [list(names) for names in layouts if names] or [numbered]
+    for names in known:
+        if len(names) == array.shape[1]:
+            frame = pd.DataFrame(array, columns=names, copy=False)
+            return Table(frame, is_positional=True)
+    raise InputError(
+        f"expected rows of the columns {', '.join(known[0])}, but the array's shape is "
+        f"{np.shape(source)}"
+    )
 
 
 def as_targets(source: Source, n_rows: int) -> Table:

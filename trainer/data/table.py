@@ -16,6 +16,8 @@ class Table:
     """Its column labels are distinct strings. For a file, its index holds line numbers."""
     row_word: str = "row"
     units: dict[str, str] = field(default_factory=dict)
+    is_positional: bool = False
+    """Whether the columns came without names, as an array's do."""
 
     def __len__(self) -> int:
         return len(self.frame)

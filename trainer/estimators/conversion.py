@@ -29,11 +29,6 @@ SCALERS = (
     preprocessing.RobustScaler,
 )
 PROJECTIONS = (PCA, IncrementalPCA, TruncatedSVD)
-LOG_LINK_MODELS = (
-    linear_model.GammaRegressor,
-    linear_model.PoissonRegressor,
-    linear_model.TweedieRegressor,
-)
 
 Map = Callable[[Floats], Floats]
 
@@ -128,17 +123,23 @@ def _is_affine(regressor: Any) -> bool:
         if is_polynomial and regressor.degree % 1:
             raise _refusal(regressor, f"its degree, {regressor.degree}, is not a whole number")
         is_flat = regressor.kernel == "linear" or (is_polynomial and regressor.degree < 2)
-        return is_flat or 0 in regressor.dual_coef_.shape
+        return is_flat or regressor.gamma == 0 or 0 in regressor.dual_coef_.shape
     is_linear_model = any(
         kind.__module__.startswith(linear_model.__name__) for kind in type(regressor).__mro__
     )
-    if isinstance(regressor, LOG_LINK_MODELS):
-        raise _refusal(regressor, "its link function is not supported")
+    if _has_log_link(regressor):
+        raise _refusal(regressor, "its logarithmic link is not affine")
     if isinstance(regressor, PLSRegression | LinearSVR) or (
         is_linear_model and is_regressor(regressor) and hasattr(regressor, "coef_")
     ):
         return True
     raise _refusal(regressor, "convert takes SVR, KernelRidge, linear models and PLSRegression")
+
+
+def _has_log_link(regressor: Any) -> bool:
+    if isinstance(regressor, linear_model.TweedieRegressor):
+        return bool(regressor.link == "log" or (regressor.link == "auto" and regressor.power > 0))
+    return isinstance(regressor, linear_model.GammaRegressor | linear_model.PoissonRegressor)
 
 
 def _standardising(rows: Floats) -> Scaling:

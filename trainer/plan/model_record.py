@@ -29,6 +29,8 @@ class ModelRecord(Record, frozen=True, kw_only=True):
     max_rounding_error: float | None = None
     group: str | None = None
     """The column at whose changes a model with memory starts afresh."""
+    array_columns: tuple[str, ...] = ()
+    """The names given to the columns of the array that was fitted on, used or not."""
     validation: Validation | None = None
     interface: Interface
     plan: Plan
@@ -39,6 +41,10 @@ class ModelRecord(Record, frozen=True, kw_only=True):
         n_outputs = len(self.interface.outputs)
         require(len(self.interface.taps) == self.plan.n_inputs, "the inputs do not fit the plan")
         require(n_outputs == self.plan.n_outputs, "the outputs do not fit the plan")
+        if self.plan.tracks_modes:
+            measured = [f"{signal.name}@1" for signal in self.interface.outputs]
+            is_fed = self.interface.tap_names[-n_outputs:] == measured and self.interface.feedback
+            require(is_fed, "tracking modes needs the outputs' previous measurements")
         require_table("the table of probes", self.probes, None, self.plan.n_inputs)
         if self.max_rounding_error is not None:
             is_positive = 0 < self.max_rounding_error < float("inf")

@@ -12,6 +12,10 @@ from sensorkiln.plan.interface import Interface
 from sensorkiln.plan.plan import Plan
 
 LINE_WIDTH = 100
+LEGEND = (
+    '"x is about c ± s" holds to the degree exp(-((x - c) / s)^2 / 2), and AND multiplies degrees.',
+    "The prediction is the mean of the THEN parts, weighted by their rules' degrees.",
+)
 
 
 def describe_rules(plan: Plan, interface: Interface) -> list[str]:
@@ -42,14 +46,14 @@ def describe_rules(plan: Plan, interface: Interface) -> list[str]:
     rules = zip(plan.gate.centres, plan.gate.widths, plan.experts, strict=True)
     for number, (centre, width, expert) in enumerate(rules, start=1):
         first, *others = (
-            f"{name} is about {readable(middle, spread)} ± {deviation:.3g} {unit}".rstrip()
+            f"{name} is about {readable(middle, spread)} ± {deviation:.4g} {unit}".rstrip()
             for name, unit, middle, deviation, spread in zip(
                 names, units, origin + centre / gain, width / gain, 1 / gain, strict=True
             )
         )
         lines += _wrapped(f"Rule {number}: IF {first}", [f"AND {other}" for other in others])
         lines += consequent("    THEN ", expert, centre)
-    return lines
+    return [*lines, *LEGEND]
 
 
 def readable(value: float, spread: float) -> str:

@@ -53,6 +53,8 @@ def convert(
 
     targets = as_targets(predictions, len(rows)) if y is None else as_targets(y, len(table))
     output_names = [outputs] if isinstance(outputs, str) else list(outputs or targets.columns)
+    if not outputs and set(output_names) & set(names):
+        output_names = [f"predicted_{name}" for name in output_names]
     if not len(output_names) == len(targets.columns) == plan.n_outputs:
         raise InputError(f"y and outputs must match the estimator's {plan.n_outputs} outputs")
     if clashes := set(output_names) & set(names):

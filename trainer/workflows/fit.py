@@ -42,18 +42,23 @@ def fit(
     """
     if not 0 <= seed <= MAX_SEED:
         raise InputError(f"the seed must be from 0 to {MAX_SEED}")
-    table, targets = _with_targets(as_table(data), target)
-    listed = [inputs] if isinstance(inputs, str) else None if inputs is None else list(inputs)
+    given = as_table(data, label_column=group)
+    table, targets = _with_targets(given, target)
+    listed = (
+        [inputs] if isinstance(inputs, str) else None if inputs is None else list(map(str, inputs))
+    )
     rows = training_set(
         table, targets, listed, group=group, split=split, feedback=feedback, seed=seed
     )
     folds = rows.folds(np.arange(len(rows.targets)))
     estimator = make_estimator(method, settings or {}, cv=folds, seed=seed)
     estimator.fit(rows.inputs, rows.targets)
+    holds_inputs = given.is_positional and all(s.name in given for s in rows.interface.inputs)
     record = ModelRecord(
         method=method,
         settings=estimator.chosen_,
         group=group,
+        array_columns=tuple(given.columns) if holds_inputs else (),
         validation=validate(estimator, rows),
         interface=rows.interface,
         plan=estimator.to_plan(),
@@ -64,9 +69,9 @@ def fit(
 
 def _with_targets(table: Table, target: Any) -> tuple[Table, list[str]]:
     """Return the names of the targets, after adding any that were given as values."""
-    if isinstance(target, str):
-        return table, [target]
-    if all(isinstance(name, str) for name in target) and np.ndim(target) == 1:
+    if isinstance(target, str | int):
+        return table, [str(target)]
+    if np.ndim(target) == 1 and all(isinstance(name, str) for name in target):
         return table, list(target)
     given = as_targets(target, len(table))
     if clashes := set(given.columns) & set(table.columns):

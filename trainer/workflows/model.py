@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from sensorkiln.arrays import Array, Mask
 from sensorkiln.errors import unknown
+from sensorkiln.messages import notes
 from sensorkiln.plan import model_file
 from sensorkiln.plan.interface import Signal
 from sensorkiln.plan.model_record import ARITHMETICS, ModelRecord, Validation
@@ -104,8 +105,9 @@ class Model:
         """Return exactly what the C returns for each row of a DataFrame, an array or a file.
 
         The shape is (rows,) for one output, else (rows, outputs). A row with a missing input, or
-        one in which the model is still warming up, is NaN. An array's columns are `inputs`.
-        A target among the inputs is given at its own row, as it was for `fit`.
+        one in which the model is still warming up, is NaN. An array's columns are those of the
+        array given to `fit`, or else `inputs`. A target among the inputs is given at its own row,
+        as it was for `fit`.
         """
         outputs, status = self.run(*self._calls(data))
         outputs = outputs[:, 0] if len(self.outputs) == 1 else outputs
@@ -126,14 +128,14 @@ class Model:
         from sensorkiln.data.lags import lagged, restarts_of
         from sensorkiln.data.sources import as_table
 
-        table, interface, group = (
-            as_table(data, self.inputs),
-            self.record.interface,
-            self.record.group,
-        )
+        interface, group = self.record.interface, self.record.group
+        table = as_table(data, self.record.array_columns, self.inputs, label_column=group)
         restarts = np.arange(len(table)) == 0
-        if interface.has_state and group and group in table:
-            restarts = restarts_of(table.labels(group))
+        if interface.has_state and group:
+            if group in table:
+                restarts = restarts_of(table.labels(group))
+            else:
+                notes.warning("there is no column %r, so the rows count as one recording", group)
         columns = [
             lagged(table.numbers(name), 1, restarts) if is_target else table.numbers(name)
             for name, is_target in zip(self.inputs, interface.fed_back, strict=True)

@@ -16,6 +16,8 @@ from sensorkiln.plan.interface import MAX_LAG, Feedback, Interface, Signal, Tap
 
 MIN_ROWS = 10
 N_PROBES = 256
+MAX_MAGNITUDE = 1e150
+"""Sums of squares stay finite below this."""
 
 Lag = tuple[str, int]
 
@@ -84,11 +86,19 @@ def training_set(
     Y = np.column_stack([columns[name] for name in targets])
     reachable = ~np.isnan(lagged(np.zeros(len(table)), max(lag for _, lag in lags), restarts))
     usable = np.isfinite(X).all(axis=1) & np.isfinite(Y).all(axis=1)
+    _need_rows(int(usable.sum()), "missing values and lags leave")
     if n_missing := int((reachable & ~usable).sum()):
         notes.warning("left out %d of %d rows with missing values", n_missing, len(table))
-    _need_rows(int(usable.sum()), "missing values and lags leave")
     X, Y = X[usable], Y[usable]
+    for name, values in zip([name for name, _ in lags] + targets, [*X.T, *Y.T], strict=True):
+        if (largest := np.abs(values).max()) > MAX_MAGNITUDE:
+            raise InputError(
+                f"column {name!r} reaches {largest:.3g}, which is too large to fit on; "
+                "empty the cell if it marks a missing value"
+            )
 
+    if not inputs and (unused := [name for name in table.columns if name not in (*columns, group)]):
+        notes.warning("left out columns that are not numeric: %s", ", ".join(map(repr, unused)))
     kept = _informative(X, lags)
     X, lags = X[:, kept], [lags[index] for index in kept]
     return TrainingSet(
@@ -139,8 +149,8 @@ def _check_feedback(lags: list[Lag], targets: list[str], feedback: Feedback | No
             raise InputError(f"{name!r} is a target, so as an input it needs a lag: {name}@1")
         if not feedback:
             raise InputError(
-                f"{name}@{lag} is a past value of a target: choose --feedback measured if the "
-                "device will measure it, or --feedback predicted if it will not"
+                f"{name}@{lag} is a past value of a target: add --feedback measured if the "
+                "device will measure it, or else leave it out"
             )
     if feedback and not past_targets:
         raise InputError(f"--feedback needs a lagged target among the inputs, like {targets[0]}@1")

@@ -64,6 +64,10 @@ def verify(
     targets = [None, *map(find_chip, names)]
     manifest = read_manifest(folder)
     check_name(manifest.name)
+    if missing := [
+        f"{file} is missing" for file in manifest.sha256 if not (folder / file).exists()
+    ]:
+        raise VerificationFailed(Verification([], missing))
     if not is_intact(folder / MODEL_FILE, manifest.sha256.get(MODEL_FILE)):
         raise VerificationFailed(Verification([], [f"{MODEL_FILE} was changed after the export"]))
     model = load(folder / MODEL_FILE)
