@@ -1,0 +1,71 @@
+"""Other ways to get the same models onto a chip."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import m2cgen
+import numpy as np
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from sensorkiln.verification.firmware import Firmware
+
+
+@dataclass(frozen=True)
+class Peer:
+    """C that defines `peer_predict`."""
+
+    label: str
+    source: str
+    c_type: str = "float"
+    flags: tuple[str, ...] = ()
+
+    def also_unrolled(self):
+        """Exports come unrolled over the inputs, which GCC does to a plain loop only at -O3."""
+        return [self, replace(self, label=f"{self.label}, `-O3`", flags=("-O3",))]
+
+    def write(self, folder, n_inputs):
+        (folder / "peer.c").write_text(self.source)
+        (folder / "peer.h").touch()
+        return Firmware(folder, "peer", self.c_type, n_inputs, n_outputs=1, has_state=False)
+
+
+def kernel_loop(svr):
+    source = _render(
+        "kernel_loop",
+        vectors=svr.support_vectors_,
+        weights=svr.dual_coef_[0],
+        intercept=svr.intercept_[0],
+        gamma=svr.gamma,
+    )
+    return Peer("plain `expf` loop", source)
+
+
+def rule_loop(model):
+    plan = model.record.plan
+    scale, unscale = plan.scale, plan.unscale
+    slopes = np.array([rule.slopes[0] for rule in plan.experts]) * scale.gain * unscale.gain
+    intercepts = np.array([rule.intercepts[0] for rule in plan.experts]) * unscale.gain
+    source = _render(
+        "rule_loop",
+        centres=scale.offset + plan.gate.centres / scale.gain,
+        sharpness=scale.gain / (np.sqrt(2) * plan.gate.widths),
+        slopes=slopes,
+        intercepts=unscale.offset + intercepts - slopes @ scale.offset,
+    )
+    return Peer("plain `expf` loop", source)
+
+
+def m2cgen_export(estimator):
+    source = _render("m2cgen", code=m2cgen.export_to_c(estimator))
+    return Peer(f"m2cgen {m2cgen.__version__}", source, "double")
+
+
+def _render(template, **context):
+    loader = FileSystemLoader(Path(__file__).parent / "templates")
+    jinja = Environment(loader=loader, undefined=StrictUndefined)
+    jinja.filters["floats"] = _floats
+    return jinja.get_template(f"{template}.c.jinja").render(context)
+
+
+def _floats(values):
+    return "{" + ", ".join(map(_floats, values)) + "}" if np.ndim(values) else f"{values:.9e}f"
