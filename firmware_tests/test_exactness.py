@@ -56,9 +56,9 @@ def test_every_block(shape, arithmetic, tmp_path):
     for family, flags in (("gcc", ["-Ofast", "-march=native"]), ("clang", ["-O3", "-ffast-math"])):
         options = {"compiler": need_compiler(family), "flags": flags + hosted}
         assert_exact(model, firmware, 5000, flush_to_zero=True, **options)
-    chip = CHIPS["cortex-m4f"]
-    options = {"compiler": need_compiler("gcc", chip), "flags": ["-O2", *hosted]}
-    assert_exact(model, firmware, 200, chip=chip, **options)
+    for chip in CHIPS.values():
+        options = {"compiler": need_compiler("gcc", chip), "flags": ["-Ofast", *hosted]}
+        assert_exact(model, firmware, 100, chip=chip, **options)
 
 
 def test_compilers_without_gnu_extensions(everything):

@@ -1,25 +1,57 @@
 """What a plan means, in textbook NumPy. It shares nothing with the reference or the templates."""
 
 import numpy as np
-from scipy.special import softmax
+from scipy.signal import lfilter
+from scipy.spatial.distance import cdist
+from scipy.special import log_softmax, softmax
 
 from sensorkiln.plan.experts import GaussianSum
+from sensorkiln.plan.gates import (
+    LEAST_DISTANCE,
+    CMeansGate,
+    GaussianGate,
+    NearestGate,
+    ResidualGate,
+)
 
 
 def evaluate(plan, X):
-    """Return the plan's outputs as (rows, outputs), in float64."""
+    """Return the plan's outputs as (rows, outputs), in float64. The rows follow each other."""
     z = (np.asarray(X, float) - plan.scale.offset) * plan.scale.gain
     if plan.projection is not None:
         z = z @ plan.projection.T
+    z, measured = np.hsplit(z, [plan.n_features])
     local = np.stack([expert_outputs(expert, z) for expert in plan.experts], axis=1)
-    blended = np.einsum("ne,neo->no", gate_weights(plan.gate, z), local)
-    return plan.unscale.offset + plan.unscale.gain * blended
+    if isinstance(plan.gate, ResidualGate):
+        errors = np.abs(local[:-1] - measured[1:, None]).sum(axis=2)
+        misfits = lfilter([1], [1, -plan.gate.forgetting], errors, axis=0)
+        weights = np.eye(len(plan.experts))[[0, *misfits.argmin(axis=1)]]
+    else:
+        weights = gate_weights(plan.gate, z)
+    return plan.unscale.offset + plan.unscale.gain * np.einsum("ne,neo->no", weights, local)
 
 
 def gate_weights(gate, z):
     if gate is None:
         return np.ones((len(z), 1))
-    return softmax(-0.5 * (((z[:, None] - gate.centres) / gate.widths) ** 2).sum(axis=2), axis=1)
+    if isinstance(gate, NearestGate):
+        nearest = cdist(z * gate.stretch, gate.exemplars).argmin(axis=1)
+        return np.eye(gate.n_experts)[gate.modes[nearest]]
+    if isinstance(gate, CMeansGate):
+        squared = cdist(z, gate.centres, "sqeuclidean") + LEAST_DISTANCE
+        if b := gate.softness:
+            squared = 2 * squared / (np.sqrt(squared + b**2) + b)
+        return (1 / squared) / (1 / squared).sum(axis=1, keepdims=True)
+    if isinstance(gate, GaussianGate):
+        return softmax(log_memberships(gate, z).sum(axis=2), axis=1)
+    primary = (np.min if gate.least_primary else np.sum)(log_memberships(gate.primary, z), axis=2)
+    whitened = gate.shifts + np.einsum("rij,nj->nri", gate.whitening, z)
+    log_posteriors = log_softmax(-np.log(2) * (gate.floors + (whitened**2).sum(axis=2)), axis=1)
+    return softmax(np.minimum(primary, log_posteriors - np.log(2) * gate.log_weights), axis=1)
+
+
+def log_memberships(gate, z):
+    return -0.5 * ((z[:, None] - gate.centres) / gate.widths) ** 2
 
 
 def expert_outputs(expert, z):

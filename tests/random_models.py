@@ -4,7 +4,7 @@ import numpy as np
 
 from sensorkiln import Model
 from sensorkiln.plan.experts import Expert, GaussianSum, PolynomialSum
-from sensorkiln.plan.gates import GaussianGate
+from sensorkiln.plan.gates import CMeansGate, GaussianGate, NearestGate, ResidualGate, Type2Gate
 from sensorkiln.plan.interface import Interface, Signal, Tap
 from sensorkiln.plan.model_record import ModelRecord
 from sensorkiln.plan.plan import Plan, Scaling
@@ -16,6 +16,12 @@ SHAPES = {
     "polynomial": {"experts": ["polynomial"], "n_outputs": 3},
     "wide": {"n_inputs": 21, "n_outputs": 9, "gate": "gaussian", "experts": ["affine"] * 2},
     "single": {"n_inputs": 1, "lags": [3]},
+    "type2": {"gate": "type2", "experts": ["affine"] * 3},
+    "type2-least": {"gate": "type2-least", "experts": ["affine"] * 3, "n_outputs": 2},
+    "cmeans": {"gate": "cmeans", "experts": ["affine"] * 4},
+    "kernel-cmeans": {"gate": "kernel-cmeans", "experts": ["gaussian"] * 3, "n_outputs": 2},
+    "nearest": {"gate": "nearest", "experts": ["affine", "polynomial", "gaussian"]},
+    "residual": {"gate": "residual", "experts": ["affine", "gaussian", "affine"], "n_outputs": 2},
     "everything": {
         "gate": "gaussian",
         "experts": ["affine", "gaussian", "polynomial", "affine+gaussian"],
@@ -55,9 +61,12 @@ def _model(
     if feedback:
         inputs.insert(0, outputs[0])
         taps = [Tap(0, 1), Tap(0, 3), *(Tap(tap.signal + 1, tap.lag) for tap in taps)]
+    width = n_features or len(taps)
+    if gate == "residual":
+        taps += [Tap(len(inputs) + n, 1) for n in range(n_outputs)]
+        inputs, feedback = inputs + outputs, "measured"
     interface = Interface(tuple(inputs), tuple(outputs), tuple(taps), feedback)
     middles, halves = _middles_and_halves(interface.tap_signals)
-    width = n_features or len(taps)
     plan = Plan(
         scale=Scaling(middles, 1 / halves),
         projection=random.normal(0, 0.4, (width, len(taps))) if n_features else None,
@@ -86,7 +95,20 @@ def _middles_and_halves(signals):
 def _gate(random, kind, n_rules, n_features):
     centres = random.uniform(-1, 1, (n_rules, n_features))
     widths = random.uniform(0.3, 1.2, centres.shape)
-    return {"gaussian": lambda: GaussianGate.from_widths(centres, widths)}[kind]()
+    gaussian = GaussianGate.from_widths(centres, widths)
+    if kind.startswith("type2"):
+        factors = random.normal(0, 0.3, (n_rules, n_features, n_features))
+        covariances = factors @ factors.mT + 0.2 * np.eye(n_features)
+        weights = random.dirichlet([5] * n_rules)
+        return Type2Gate.from_mixture(gaussian, "least" in kind, weights, centres, covariances)
+    exemplars = np.vstack([centres, -centres])
+    return {
+        "gaussian": gaussian,
+        "cmeans": CMeansGate(centres),
+        "kernel-cmeans": CMeansGate(centres, softness=0.8),
+        "nearest": NearestGate(widths[0], exemplars, np.arange(2 * n_rules) % n_rules),
+        "residual": ResidualGate(n_rules, n_features, forgetting=0.6),
+    }[kind]
 
 
 def _expert(random, kind, n_features, n_outputs):

@@ -6,7 +6,9 @@ import pytest
 from sensorkiln import CheckFailed, Status
 from sensorkiln.arithmetic.floats import FLOAT32, FLOAT64
 from sensorkiln.plan.model_record import ARITHMETICS
+from sensorkiln.reference.floating.cmeans_gate import square_root
 from sensorkiln.reference.floating.exp2 import exp2_minus
+from sensorkiln.reference.floating.log2 import log2
 from sensorkiln.reference.predict import predict
 from sensorkiln.verification import stimuli
 from tests import formulas
@@ -82,3 +84,12 @@ def test_a_model_that_could_overflow_is_refused():
     model = random_model("polynomial").configured(ranges={"x0": (-1e30, 1e30)})
     with pytest.raises(CheckFailed, match="too large or too small for float32"):
         model.predict(model.record.probes)
+
+
+@pytest.mark.parametrize(("number", "bound"), [(FLOAT32, 2e-7), (FLOAT64, 3e-16)])
+def test_log2_and_square_root_are_as_accurate_as_the_c_says(number, bound):
+    x = number.cast(2 ** np.random.default_rng(0).normal(0, 3, 3000))
+    for value, logarithm, root in zip(x, log2(x, number), square_root(x, number), strict=True):
+        exact = Decimal(float(value)).ln() / Decimal(2).ln()
+        assert abs(Decimal(float(logarithm)) - exact) / max(1, abs(exact)) < bound
+        assert abs(Decimal(float(root)) / Decimal(float(value)).sqrt() - 1) < bound

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from sensorkiln.arrays import Array
+
 LINE_WIDTH = 100
 INDENT = "    "
 
@@ -48,6 +50,11 @@ def table(rows: Iterable[Any], labels: Sequence[str] = ()) -> str:
         labelled = zip(labels, lines, strict=True)
         lines = [f"{INDENT}/* {comment(label)} */\n{line}" for label, line in labelled]
     return "{\n" + "".join(lines) + "}"
+
+
+def lower_triangles(matrices: Array) -> Array:
+    """Pack the lower triangle of each matrix, row after row."""
+    return matrices[:, *np.tril_indices(matrices.shape[1])]
 
 
 def comment(text: str) -> str:

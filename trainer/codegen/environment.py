@@ -36,7 +36,7 @@ def environment() -> Environment:
         "initializer": c_text.initializer,
         "table": c_text.table,
     }
-    jinja.globals["zip"] = zip
+    jinja.globals |= {"zip": zip, "lower_triangles": c_text.lower_triangles}
     return jinja
 
 

@@ -9,6 +9,8 @@ import numpy as np
 
 from sensorkiln import __version__
 from sensorkiln.arithmetic.exp2 import exp2_constants
+from sensorkiln.arithmetic.log2 import log2_constants
+from sensorkiln.arithmetic.square_root import root_constants
 from sensorkiln.arithmetic.status import Status
 from sensorkiln.arrays import Array
 from sensorkiln.codegen.c_text import distinct_identifiers
@@ -16,6 +18,7 @@ from sensorkiln.codegen.environment import render
 from sensorkiln.codegen.expert_tables import expert_tables
 from sensorkiln.codegen.names import check_name
 from sensorkiln.plan.floating import FloatTables
+from sensorkiln.plan.gates import LEAST_DISTANCE
 from sensorkiln.plan.interface import Interface, Signal
 from sensorkiln.plan.model_record import ModelRecord
 from sensorkiln.plan.rules import readable
@@ -75,7 +78,11 @@ def _floating(tables: FloatTables) -> dict[str, Any]:
         "one": f"1.0{suffix}",
         "unroll": UNROLLED_FEATURES if tables.plan.n_features <= UNROLLED_FEATURES else 4,
         "exp2": exp2_constants(number),
+        "log2": log2_constants(number),
+        "root": root_constants(number),
+        "least_distance": number.real(LEAST_DISTANCE),
         "plan": tables.plan,
+        "gate": tables.plan.gate and tables.plan.gate.__struct_config__.tag,
         "experts": expert_tables(tables.plan),
     }
 

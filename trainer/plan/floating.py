@@ -10,6 +10,7 @@ from sensorkiln.arithmetic.floats import FloatFormat
 from sensorkiln.arrays import Array, Floats
 from sensorkiln.errors import CheckFailed
 from sensorkiln.plan.experts import Expert, GaussianSum
+from sensorkiln.plan.gates import LEAST_DISTANCE, MAX_FORGETTING, CMeansGate
 from sensorkiln.plan.interface import Interface
 from sensorkiln.plan.plan import Plan, Scaling
 from sensorkiln.plan.record import Record
@@ -84,6 +85,8 @@ def _rounded(part: Part, number: FloatFormat) -> Part:
         result = tuple(_rounded(member, number) for member in part)
     elif isinstance(part, np.ndarray) and part.dtype.kind == "f":
         result = number.cast(np.where(np.abs(part) < np.finfo(number.real).tiny, 0.0, part))
+    elif isinstance(part, float):
+        result = number.real(part)
     rounded: Part = result
     return rounded
 
@@ -99,7 +102,12 @@ def _fits(plan: Plan, saturation: Floats, number: FloatFormat) -> bool:
             z = 1 + np.abs(plan.projection) @ z
         if plan.gate:
             bounds.append(2 * plan.gate.largest_distance(z))
-        y = 1 + sum(_largest_output(expert, z, bounds) for expert in plan.experts)
+        features = z[: plan.n_features]
+        y = 1 + sum(_largest_output(expert, features, bounds) for expert in plan.experts)
+        if isinstance(plan.gate, CMeansGate):
+            bounds.append(y * (1 + 2 * (plan.gate.softness or 0)) / LEAST_DISTANCE)
+        if plan.tracks_modes:
+            bounds.append((y + z[plan.n_features :]) * plan.n_outputs / (1 - MAX_FORGETTING))
         bounds += [z, y, np.abs(plan.unscale.offset) + plan.unscale.gain * y]
         return all((bound < number.ceiling).all() for bound in bounds)
 

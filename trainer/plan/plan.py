@@ -8,7 +8,7 @@ the integer formats rely on it.
 
 from sensorkiln.arrays import Floats
 from sensorkiln.plan.experts import Expert
-from sensorkiln.plan.gates import Gate
+from sensorkiln.plan.gates import Gate, ResidualGate
 from sensorkiln.plan.record import Record, require, require_table
 
 MAX_VECTORS = 65_535
@@ -38,6 +38,7 @@ class Plan(Record, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         if self.projection is not None:
+            require(not self.tracks_modes, "a plan that tracks modes cannot have a projection")
             require_table("the projection", self.projection, None, self.n_inputs)
         n_experts = self.gate.n_experts if self.gate else 1
         require(len(self.experts) == n_experts, f"the plan needs {n_experts} experts")
@@ -53,7 +54,13 @@ class Plan(Record, frozen=True, kw_only=True):
 
     @property
     def n_features(self) -> int:
-        return self.n_inputs if self.projection is None else len(self.projection)
+        if self.projection is not None:
+            return len(self.projection)
+        return self.n_inputs - self.n_outputs * self.tracks_modes
+
+    @property
+    def tracks_modes(self) -> bool:
+        return isinstance(self.gate, ResidualGate)
 
     @property
     def n_outputs(self) -> int:

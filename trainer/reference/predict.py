@@ -1,19 +1,27 @@
-"""Runs a plan on independent rows, in blocks that stay in the processor's cache."""
+"""Runs a plan on rows of its inputs, in blocks that stay in the processor's cache."""
 
 import numpy as np
 
 from sensorkiln.arrays import Array
 from sensorkiln.plan.floating import FloatTables
 from sensorkiln.reference.floating.evaluate import evaluate
+from sensorkiln.reference.tracker import Tracker
 
 BLOCK_ROWS = 8192
 
 
-def predict(tables: FloatTables, rows: Array) -> tuple[Array, Array]:
-    """Return the outputs, as (rows, outputs), and each row's status."""
+def predict(
+    tables: FloatTables, rows: Array, tracker: Tracker | None = None
+) -> tuple[Array, Array]:
+    """Return the outputs, as (rows, outputs), and each row's status.
+
+    Only a plan that tracks modes looks at earlier rows. Without a tracker, they follow each other.
+    """
+    tracker = tracker or Tracker.over(np.arange(len(rows)), np.arange(len(rows)))
     outputs = np.empty((len(rows), tables.plan.n_outputs), rows.dtype)
     status = np.empty(len(rows), np.uint8)
     for first in range(0, len(rows), BLOCK_ROWS):
         block = slice(first, first + BLOCK_ROWS)
-        outputs.T[:, block], status[block] = evaluate(tables, np.ascontiguousarray(rows[block].T))
+        inputs = np.ascontiguousarray(rows[block].T)
+        outputs.T[:, block], status[block] = evaluate(tables, inputs, tracker)
     return outputs, status

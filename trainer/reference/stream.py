@@ -7,6 +7,7 @@ from sensorkiln.arrays import Array, Ints, Mask
 from sensorkiln.plan.floating import FloatTables
 from sensorkiln.plan.interface import MAX_LAG, Interface
 from sensorkiln.reference.predict import BLOCK_ROWS, predict
+from sensorkiln.reference.tracker import Tracker
 
 
 def run(
@@ -27,9 +28,11 @@ def run(
     outputs = np.full((len(rows), len(interface.outputs)), np.nan, rows.dtype)
     signals, ages = [tap.signal for tap in interface.taps], np.array(interface.ages)
     ready = np.flatnonzero(status == 0)
+    tracker = Tracker.over(ready, since_restart[ready])
     for first in range(0, len(ready), BLOCK_ROWS):
         steps = ready[first : first + BLOCK_ROWS]
-        outputs[steps], status[steps] = predict(tables, rows[steps[:, None] - ages, signals])
+        windows = rows[steps[:, None] - ages, signals]
+        outputs[steps], status[steps] = predict(tables, windows, tracker)
     return outputs, status
 
 

@@ -5,25 +5,42 @@ import numpy as np
 from sensorkiln.arithmetic.status import Status
 from sensorkiln.arrays import Array
 from sensorkiln.plan.floating import FloatTables
-from sensorkiln.reference.floating import gaussian_gate
+from sensorkiln.plan.gates import CMeansGate, GaussianGate, NearestGate, ResidualGate, Type2Gate
+from sensorkiln.reference.floating import (
+    cmeans_gate,
+    gaussian_gate,
+    nearest_gate,
+    residual_gate,
+    type2_gate,
+)
 from sensorkiln.reference.floating.arithmetic import add_products
 from sensorkiln.reference.floating.blend import blend
 from sensorkiln.reference.floating.experts import expert_outputs
 from sensorkiln.reference.floating.guard import guard
+from sensorkiln.reference.tracker import Tracker
 
 
-def evaluate(tables: FloatTables, inputs: Array) -> tuple[Array, Array]:
+def evaluate(tables: FloatTables, inputs: Array, tracker: Tracker) -> tuple[Array, Array]:
     """Return the outputs, as (outputs, samples), and each sample's status."""
     plan, number = tables.plan, tables.number
     z, status = guard(tables, inputs)
     if plan.projection is not None:
         z = add_products(np.zeros(plan.n_features, number.real), plan.projection, z)
+    z, measured = z[: plan.n_features], z[plan.n_features :]
     experts = (expert_outputs(expert, z, number) for expert in plan.experts)
-    y = (
-        blend(gaussian_gate.distances(plan.gate, z), experts, number)
-        if plan.gate
-        else next(experts)
-    )
+    match plan.gate:
+        case None:
+            y = next(experts)
+        case GaussianGate():
+            y = blend(gaussian_gate.distances(plan.gate, z), experts, number)
+        case Type2Gate():
+            y = blend(type2_gate.distances(plan.gate, z, number), experts, number)
+        case CMeansGate():
+            y = cmeans_gate.blend(plan.gate, z, experts, number)
+        case NearestGate():
+            y = nearest_gate.select(plan.gate, z, experts)
+        case ResidualGate():
+            y = residual_gate.select(plan.gate, measured, experts, tracker)
     outputs = plan.unscale.offset[:, None] + plan.unscale.gain[:, None] * y
     invalid = (status & np.uint8(Status.INVALID_INPUT)) != 0
     if tables.limits is not None:

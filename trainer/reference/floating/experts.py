@@ -5,7 +5,7 @@ import numpy as np
 from sensorkiln.arithmetic.floats import FloatFormat
 from sensorkiln.arrays import Array
 from sensorkiln.plan.experts import Expert, GaussianSum, PolynomialSum
-from sensorkiln.reference.floating.arithmetic import add_products
+from sensorkiln.reference.floating.arithmetic import add_products, squared_distances
 from sensorkiln.reference.floating.exp2 import exp2_minus
 
 CACHE_ELEMENTS = 1 << 15
@@ -24,22 +24,12 @@ def expert_outputs(expert: Expert, z: Array, number: FloatFormat) -> Array:
         for first in range(0, len(kernel.vectors), block_size):
             block = slice(first, first + block_size)
             if isinstance(kernel, GaussianSum):
-                values = _gaussian_kernel(kernel.vectors[block], stretched, number)
+                values = exp2_minus(squared_distances(kernel.vectors[block], stretched), number)
             else:
                 values = _polynomial_kernel(kernel, block, z)
             for term in kernel.weights[block, :, None] * values[:, None]:
                 outputs += term
     return outputs
-
-
-def _gaussian_kernel(vectors: Array, stretched: Array, number: FloatFormat) -> Array:
-    distance = (stretched[0] - vectors[:, :1]) ** 2
-    gap = np.empty_like(distance)
-    for feature in range(1, len(stretched)):
-        np.subtract(stretched[feature], vectors[:, feature, None], out=gap)
-        gap *= gap
-        distance += gap
-    return exp2_minus(distance, number)
 
 
 def _polynomial_kernel(kernel: PolynomialSum, block: slice, z: Array) -> Array:
