@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.spatial.distance import cdist
 
+from sensorkiln.algorithms.ridge import Affine
 from sensorkiln.arrays import Floats
 
 RANK_TOLERANCE = 1e-10
@@ -81,18 +82,23 @@ class KernelBasis:
         weights: Floats = solve_triangular(self.factor, feature_weights, lower=True, trans="T")
         return weights
 
+    def path_weights(self, path: list[Affine]) -> Floats:
+        """Return the weights of the kernel values as (fits, vectors, targets)."""
+        flat = self.vector_weights(np.hstack([fit.weights for fit in path]))
+        return flat.reshape(len(flat), len(path), -1).swapaxes(0, 1)
+
     def leading(self, count: int) -> "KernelBasis":
         """Return the basis of the first vectors. Its features are the first features."""
         return KernelBasis(self.kernel, self.vectors[:count], self.factor[:count, :count])
 
 
 def pivoted_cholesky(
-    kernel: Kernel, rows: Floats, max_vectors: int, seed: int
+    kernel: Kernel, rows: Floats, max_vectors: int, seed: int, weights: Floats | float = 1.0
 ) -> tuple[KernelBasis, Floats]:
     """Pick vectors until they span the rows, or `max_vectors`. Also return the rows' features.
 
-    A pivot is drawn in proportion to what is left of its diagonal. Always taking the largest
-    would spend the vectors on outliers, and let rounding decide between ties.
+    A pivot is drawn in proportion to what is left of its diagonal, times its row's weight. Always
+    taking the largest would spend the vectors on outliers, and let rounding decide between ties.
     """
     draws = np.random.default_rng(seed).random(min(max_vectors, len(rows)))
     left = kernel.diagonal(rows)
@@ -100,7 +106,7 @@ def pivoted_cholesky(
     columns = np.empty((len(draws), len(rows)))
     pivots: list[int] = []
     for rank, draw in enumerate(draws):
-        cumulative = np.cumsum(left)
+        cumulative = np.cumsum(left * weights)
         if cumulative[-1] == 0:
             break
         pivot = int(np.searchsorted(cumulative, draw * cumulative[-1], side="right"))

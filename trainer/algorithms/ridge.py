@@ -28,7 +28,7 @@ class Affine:
 class Moments:
     """All that ridge regression needs to know of the rows: means and centred products."""
 
-    n_rows: int
+    n_rows: float
     feature_means: Floats
     target_means: Floats
     gram: Floats
@@ -51,6 +51,29 @@ class Moments:
             cross += features.T @ (targets[rows] - target_means)
         means = total / n_rows
         return cls(n_rows, means, target_means, gram - np.outer(total, means), cross)
+
+    @classmethod
+    def weighted(
+        cls,
+        inputs: Floats,
+        targets: Floats,
+        weights: Floats,
+        expand: Callable[[Floats], Floats] = np.asarray,
+    ) -> Self:
+        """Like `of`, with each row counting `weights` times. The targets must be of order one."""
+        n_features = expand(inputs[:1]).shape[1]
+        products = np.zeros((1 + n_features + targets.shape[1],) * 2)
+        for rows in row_blocks(len(inputs), n_features):
+            block = np.column_stack(
+                [np.ones_like(weights[rows]), expand(inputs[rows]), targets[rows]]
+            )
+            block *= np.sqrt(weights[rows, None])
+            products += block.T @ block
+        count, totals = float(products[0, 0]), products[0, 1:]
+        means = totals / count if count else totals
+        centred = products[1:, 1:][:n_features] - np.outer(totals[:n_features], means)
+        feature_means, target_means = np.split(means, [n_features])
+        return cls(count, feature_means, target_means, *np.hsplit(centred, [n_features]))
 
     def leading(self, count: int) -> "Moments":
         """Return the moments of the first `count` features."""

@@ -116,7 +116,7 @@ class LSSVMRegressor(PlanRegressor[Affine | KernelSum]):
         progress.info("lssvm: fitting %d vectors to all rows", len(basis.vectors))
         moments = Moments.of(problem.inputs, problem.targets, basis.features)
         path = ridge_path(moments, 1 / gammas)
-        weights = _vector_weights(basis, path)
+        weights = basis.path_weights(path)
         # More rows outweigh the penalty further, so the weights can outgrow those of the search.
         final = first_quiet(sum_noise(weights, _term_sizes(basis, sample)), limit)
         model = KernelSum(basis.kernel, basis.vectors, weights[final], path[final].intercepts)
@@ -169,18 +169,12 @@ def _try_basis(
             predict_path(path, features[test, :count])
             for path, (_, test) in zip(paths, search.folds, strict=True)
         ]
-        noise = [sum_noise(_vector_weights(leading, path), term_sizes[:count]) for path in paths]
+        noise = [sum_noise(leading.path_weights(path), term_sizes[:count]) for path in paths]
         candidates = (_Candidate(sigma, gamma, leading) for gamma in gammas)
         search.add_path(candidates, predictions, count, noise)
         count //= 2
         if count < FEWEST_VECTORS:
             return
-
-
-def _vector_weights(basis: KernelBasis, path: list[Affine]) -> Floats:
-    """Return the weights of the kernel values as (fits, vectors, targets)."""
-    flat = basis.vector_weights(np.hstack([fit.weights for fit in path]))
-    return flat.reshape(len(flat), len(path), -1).swapaxes(0, 1)
 
 
 def _term_sizes(basis: KernelBasis, inputs: Floats) -> Floats:
