@@ -88,12 +88,7 @@ class PlanRegressor(RegressorMixin, BaseEstimator, ABC, Generic[Model]):
         """Fit (rows, inputs) to (rows,) or (rows, targets)."""
         inputs, targets = self._validated(X, y, multi_output=True, ensure_min_samples=2)
         self._flat_target = targets.ndim == 1
-        try:
-            targets = np.asarray(targets, dtype=float).reshape(len(inputs), -1)
-        except ValueError as error:
-            raise InputError(f"the target is not numeric: {error}") from error
-        if not np.isfinite(targets).all():
-            raise InputError("the target has missing or infinite values")
+        targets = self._target_columns(targets)
         inputs, self.input_mean_, self.input_spread_ = standardise(inputs)
         targets, self.target_mean_, self.target_spread_ = standardise(targets)
 
@@ -129,6 +124,16 @@ class PlanRegressor(RegressorMixin, BaseEstimator, ABC, Generic[Model]):
 
     def _unscaled(self, outputs: Floats) -> Floats:
         return self.target_mean_ + self.target_spread_ * outputs
+
+    @staticmethod
+    def _target_columns(given: Any) -> Floats:
+        try:
+            targets = np.asarray(given, dtype=float).reshape(len(given), -1)
+        except ValueError as error:
+            raise InputError(f"the target is not numeric: {error}") from error
+        if not np.isfinite(targets).all():
+            raise InputError("the target has missing or infinite values")
+        return targets
 
     def _validated(self, *arrays: ArrayLike, **options: Any) -> Any:
         try:
