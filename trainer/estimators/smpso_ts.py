@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,8 +51,12 @@ class _Recipe:
     n_evaluations: int
     error_weight: float
     shrinkage: float
-    n_features: int
     seed: int
+
+
+class _Size(NamedTuple):
+    n_rules: int
+    n_features: int
 
 
 class SMPSOTakagiSugenoRegressor(PlanRegressor[CMeansRules]):
@@ -76,7 +80,7 @@ class SMPSOTakagiSugenoRegressor(PlanRegressor[CMeansRules]):
         How firmly consequents are held at their mean, relative to the noise variance.
     n_features : int or None
         How many features the rules read. Fewer than the inputs means a supervised projection.
-        None keeps up to 12 inputs as they are, and projects more on 3 more than the targets.
+        None tunes it: one per target, against all inputs (or, above 12, three more features).
     forgetting : float
         In `partial_fit`, each row multiplies the say of all earlier ones by this.
 
@@ -134,40 +138,49 @@ class SMPSOTakagiSugenoRegressor(PlanRegressor[CMeansRules]):
         return real_number("forgetting", self.forgetting, 0.5, 1)
 
     def _solve(self, problem: Problem) -> Solution[CMeansRules]:
-        recipe, search = self._recipe(problem), None
-        if self.n_rules is None:
+        recipe = self._recipe(problem)
+        series = [self._sizes(problem, count) for count in self._feature_counts(problem)]
+        search, size = None, series[0][0]
+        if sum(map(len, series)) > 1:
             search = problem.search(SEARCH_ROWS)
-            _try_rule_counts(search, recipe)
-            n_rules = search.best
-        else:
-            most = max(MAX_CONSEQUENTS // (recipe.n_features + 1), 1)
-            n_rules = whole_number("n_rules", self.n_rules, most=most)
+            for sizes in series:
+                _try_series(search, sizes, recipe)
+            size = search.best
 
-        progress.info("smpso-ts: tuning the centres of %d rules", n_rules)
-        rules, converged = _fit(problem.inputs, problem.targets, n_rules, recipe)
+        progress.info("smpso-ts: tuning the centres of %d rules", size.n_rules)
+        rules, converged = _fit(problem.inputs, problem.targets, size, recipe)
         if not converged:
             warnings.warn("c-means did not converge; try fewer rules", ConvergenceWarning, 3)
-        n_found = len(rules.centres)
-        if self.n_rules and n_found < n_rules:
-            notes.warning("the rows are too alike for %d rules; using %d", n_rules, n_found)
-        return Solution(rules, {"n_rules": n_found, "n_features": recipe.n_features}, search)
+        n_rules = len(rules.centres)
+        if self.n_rules and n_rules < self.n_rules:
+            notes.warning("the rows are too alike for %d rules; using %d", self.n_rules, n_rules)
+        return Solution(rules, {"n_rules": n_rules, "n_features": size.n_features}, search)
+
+    def _feature_counts(self, problem: Problem) -> list[int]:
+        n_inputs, n_targets = len(_distinct_inputs(problem.inputs)), problem.targets.shape[1]
+        if self.n_features is not None:
+            return [min(whole_number("n_features", self.n_features), n_inputs)]
+        # Distances weigh all features alike, so a few that matter can beat all the inputs.
+        wide = n_inputs if n_inputs <= NARROW_INPUTS else n_targets + SPARE_FEATURES
+        return sorted({min(count, n_inputs) for count in (n_targets, wide)})
+
+    def _sizes(self, problem: Problem, n_features: int) -> list[_Size]:
+        if self.n_rules is not None:
+            most = max(MAX_CONSEQUENTS // (n_features + 1), 1)
+            return [_Size(whole_number("n_rules", self.n_rules, most=most), n_features)]
+        most = min(len(problem.inputs) // 2, MAX_TRIED_CONSEQUENTS) // (n_features + 1)
+        return [_Size(count, n_features) for count in RULE_COUNTS if count <= max(most, 2)]
 
     def _recipe(self, problem: Problem) -> _Recipe:
         self._forgetting()
         if not isinstance(self.swarm, str) or self.swarm not in SWARMS:
             raise unknown("swarm", str(self.swarm), list(SWARMS))
-        n_features = n_inputs = len(_distinct_inputs(problem.inputs))
-        if self.n_features is not None:
-            n_features = whole_number("n_features", self.n_features)
-        elif n_inputs > NARROW_INPUTS:
-            n_features = problem.targets.shape[1] + SPARE_FEATURES
         return _Recipe(
             SWARMS[self.swarm],
             whole_number("n_swarms", self.n_swarms),
             whole_number("n_evaluations", self.n_evaluations, 0, 10**7),
             real_number("error_weight", self.error_weight, 0),
             real_number("shrinkage", self.shrinkage),
-            min(n_features, n_inputs),
             problem.seed,
         )
 
@@ -198,15 +211,17 @@ def _projection(inputs: Floats, targets: Floats, n_features: int) -> Floats | No
     return supervised_projection(inputs, targets, n_features)
 
 
-def _fit(
-    inputs: Floats, targets: Floats, n_rules: int, recipe: _Recipe
-) -> tuple[CMeansRules, bool]:
+def _fit(inputs: Floats, targets: Floats, size: _Size, recipe: _Recipe) -> tuple[CMeansRules, bool]:
     """Find centres on a sample and consequents on all rows. Also say if c-means converged."""
-    projection = _projection(inputs, targets, recipe.n_features)
+    projection = _projection(inputs, targets, size.n_features)
     rows = sample_rows(len(inputs), SWARM_ROWS, recipe.seed)
     features = project(inputs[rows], projection)
     clustering = restarted_cmeans(
-        features, n_rules, n_starts=CLUSTER_STARTS, seed=recipe.seed, tolerance=CLUSTER_TOLERANCE
+        features,
+        size.n_rules,
+        n_starts=CLUSTER_STARTS,
+        seed=recipe.seed,
+        tolerance=CLUSTER_TOLERANCE,
     )
     centres = clustering.centres
     penalty = consequent_penalty(features, targets[rows], centres, recipe.shrinkage)
@@ -230,18 +245,19 @@ def _swarmed(fitness: CentreFitness, centres: Floats, features: Floats, recipe: 
     return min(results, key=lambda result: result.value).position.reshape(centres.shape)
 
 
-def _try_rule_counts(search: Search[int], recipe: _Recipe) -> None:
+def _try_series(search: Search[_Size], sizes: list[_Size], recipe: _Recipe) -> None:
     """Enter ever more rules, until more no longer help. Each fold runs its own, shorter, swarm."""
     inputs, targets = search.inputs, search.targets
     brief = replace(recipe, n_swarms=1, n_evaluations=recipe.n_evaluations // SEARCH_DISCOUNT)
-    most = min(len(inputs) // 2, MAX_TRIED_CONSEQUENTS) // (recipe.n_features + 1)
-    for n_rules in (count for count in RULE_COUNTS if count <= max(most, 2)):
-        progress.info("smpso-ts: trying %d rules", n_rules)
+    search.start_series()
+    for size in sizes:
+        progress.info("smpso-ts: trying %d rules on %d features", *size)
         predictions, noise = [], []
         for train, test in search.folds:
-            rules, _ = _fit(inputs[train], targets[train], n_rules, brief)
+            rules, _ = _fit(inputs[train], targets[train], size, brief)
             predictions.append(rules.predict(inputs[test]))
             noise.append(rules.rounding_noise())
-        search.add(n_rules, predictions, n_rules, np.mean(noise, axis=0))
+        cost = size.n_rules * (2 * size.n_features + 1)
+        search.add(size, predictions, cost, np.mean(noise, axis=0))
         if not search.end_round(PATIENCE):
             return
