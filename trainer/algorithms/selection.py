@@ -119,11 +119,6 @@ class Search(Generic[Candidate]):
         return bool(self._listening.any())
 
     @property
-    def judge_of(self) -> Ints:
-        """The judge who picks for each tested row, with the folds' test rows joined in order."""
-        return self._fold_of
-
-    @property
     def best(self) -> Candidate:
         return self._winner(-1).candidate
 
