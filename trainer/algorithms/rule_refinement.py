@@ -9,13 +9,14 @@ and, being relative to the MSE reached so far, one value suits both clean and no
 """
 
 from collections.abc import Iterator
+from typing import Self
 
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
 from sensorkiln.algorithms.blocks import row_blocks
 from sensorkiln.algorithms.rules import Rules, fire, project
-from sensorkiln.arrays import Floats
+from sensorkiln.arrays import Floats, Ints
 
 START_WIDTH = 1.5
 SHARED_PULL = 1e-3
@@ -54,12 +55,26 @@ class Refinement:
         self._start = np.concatenate([centres.ravel(), log_widths, projection.ravel(), consequents])
         self._parameters = self._start
         self._damping = START_DAMPING
+        self._move_of: Ints | None = None
+        """Numbers the parameters in order. Those with the same number take the same step."""
 
         deviation = np.eye(n_rules) - 1 / (n_rules + SHARED_PULL)
         self._penalty = np.eye(len(self._start))
         self._penalty[self._n_premise :, self._n_premise :] = np.kron(
             np.eye(n_targets), np.kron(deviation, np.eye(n_features + 1))
         )
+
+    @classmethod
+    def with_tied_widths(cls, rules: Rules) -> Self:
+        """Start at rules without a projection. All widths of a rule change by one factor."""
+        n_rules, n_features = rules.centres.shape
+        self = cls(rules.centres, n_features, len(rules.consequents))
+        self._start[rules.centres.size : self._n_gate] = np.log(rules.widths).ravel()
+        self._parameters = np.append(self._start[: self._n_gate], rules.consequents)
+        sizes = np.ones(rules.centres.size + n_rules + rules.consequents.size, dtype=int)
+        sizes[rules.centres.size : rules.centres.size + n_rules] = n_features
+        self._move_of = np.repeat(np.arange(len(sizes)), sizes)
+        return self
 
     @property
     def rules(self) -> Rules:
@@ -119,11 +134,16 @@ class Refinement:
         diagonal = np.einsum("ii->i", damped)
         diagonal[: self._n_premise] += damping
         diagonal[self._n_premise :] += damping * CONSEQUENT_DAMPING
+        if self._move_of is not None:
+            firsts = np.flatnonzero(np.diff(self._move_of, prepend=-1))
+            damped = np.add.reduceat(np.add.reduceat(damped, firsts), firsts, axis=1)
+            descent = np.add.reduceat(descent, firsts)
         try:
             factor = cho_factor(damped, overwrite_a=True, check_finite=False)
         except LinAlgError:
             return self._parameters
-        moved: Floats = self._parameters + cho_solve(factor, descent, check_finite=False)
+        step = cho_solve(factor, descent, check_finite=False)
+        moved: Floats = self._parameters + (step if self._move_of is None else step[self._move_of])
         log_widths = moved[self._n_gate // 2 : self._n_gate]
         np.clip(log_widths, -LOG_WIDTH_LIMIT, LOG_WIDTH_LIMIT, out=log_widths)
         return moved

@@ -13,10 +13,9 @@ from sensorkiln.algorithms.selection import Search
 from sensorkiln.arrays import Floats
 from sensorkiln.errors import InputError
 from sensorkiln.estimators.base import PlanRegressor, Problem, Solution
+from sensorkiln.estimators.rule_plans import gaussian_plan, report_rule_count
 from sensorkiln.estimators.settings import real_number, whole_number
-from sensorkiln.messages import notes, progress
-from sensorkiln.plan.experts import Expert
-from sensorkiln.plan.gates import GaussianGate
+from sensorkiln.messages import progress
 from sensorkiln.plan.plan import Plan, Scaling
 
 SEARCH_ROWS = 8000
@@ -99,9 +98,7 @@ class TakagiSugenoRegressor(PlanRegressor[Rules]):
             best = search.best
 
         rules = _fit_all_rows(problem, best)
-        n_rules, n_features = rules.centres.shape
-        if self.n_rules and n_rules < self.n_rules:
-            notes.warning("the rows are too alike for %d rules; using %d", self.n_rules, n_rules)
+        n_rules, n_features = report_rule_count(rules, self.n_rules), rules.centres.shape[1]
         chosen = {"n_rules": n_rules, "shrinkage": best.shrinkage, "n_features": n_features}
         return Solution(rules, chosen, search)
 
@@ -131,15 +128,7 @@ class TakagiSugenoRegressor(PlanRegressor[Rules]):
         return [n_rules]
 
     def _lower(self, scale: Scaling, unscale: Scaling) -> Plan:
-        rules = self.model_
-        experts = tuple(
-            Expert(rule[:, -1].copy(), rule[:, :-1].copy())
-            for rule in rules.consequents.swapaxes(0, 1)
-        )
-        gate = GaussianGate.from_widths(rules.centres, rules.widths) if len(experts) > 1 else None
-        return Plan(
-            scale=scale, projection=rules.projection, gate=gate, experts=experts, unscale=unscale
-        )
+        return gaussian_plan(self.model_, scale, unscale)
 
 
 def _rule_size(n_features: int, n_targets: int) -> int:
