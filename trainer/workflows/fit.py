@@ -47,11 +47,19 @@ def fit(
     listed = (
         [inputs] if isinstance(inputs, str) else None if inputs is None else list(map(str, inputs))
     )
+    estimator = make_estimator(method, settings or {}, cv=None, seed=seed)
+    selector = estimator.get_params().get("selector")
     rows = training_set(
-        table, targets, listed, group=group, split=split, feedback=feedback, seed=seed
+        table,
+        targets,
+        listed,
+        group=group,
+        split=split,
+        feedback=feedback,
+        seed=seed,
+        selector=selector,
     )
-    folds = rows.folds(np.arange(len(rows.targets)))
-    estimator = make_estimator(method, settings or {}, cv=folds, seed=seed)
+    estimator.set_params(cv=rows.folds(np.arange(len(rows.targets))))
     estimator.fit(rows.inputs, rows.targets)
     holds_inputs = given.is_positional and all(s.name in given for s in rows.interface.inputs)
     record = ModelRecord(
@@ -62,7 +70,7 @@ def fit(
         validation=validate(estimator, rows),
         interface=rows.interface,
         plan=estimator.to_plan(),
-        probes=probes_like(rows.inputs, seed),
+        probes=probes_like(rows.taps, seed),
     )
     return Model(record).configured(**deployment)
 

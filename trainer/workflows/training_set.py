@@ -25,13 +25,21 @@ Lag = tuple[str, int]
 @dataclass(frozen=True)
 class TrainingSet:
     interface: Interface
-    inputs: Floats
+    taps: Floats
+    """The plan's inputs: the estimator's, then any measurements that only track its modes."""
+    n_inputs: int
     targets: Floats
     positions: Ints
     """Where each row stands in the table."""
+    since_restart: Ints
+    """How far each row stands from the start of its recording."""
     groups: Ints | None
     split: str
     seed: int
+
+    @property
+    def inputs(self) -> Floats:
+        return self.taps[:, : self.n_inputs]
 
     def folds(self, rows: Ints) -> Folds:
         """Split some of the rows. The indices count within them."""
@@ -64,7 +72,9 @@ def training_set(
     split: str,
     feedback: Feedback | None,
     seed: int,
+    selector: str | None = None,
 ) -> TrainingSet:
+    """Gather the rows. `selector` is how the estimator picks a mode, if it has modes."""
     if split not in get_args(splits.Split):
         raise unknown("split", split, get_args(splits.Split))
     if feedback and feedback not in get_args(Feedback):
@@ -72,6 +82,10 @@ def training_set(
     targets = list(dict.fromkeys(map(table.find, targets)))
     _need_rows(len(table), "the table has")
     lags = _choose_lags(table, targets, inputs, group)
+    n_regressors = len(lags)
+    if selector == "residual":
+        _check_tracking(feedback, split, group)
+        lags += [(name, 1) for name in targets]
     _check_feedback(lags, targets, feedback)
     if split == "shuffle" and any(lag for _, lag in lags) and not group:
         notes.warning(
@@ -99,13 +113,23 @@ def training_set(
 
     if not inputs and (unused := [name for name in table.columns if name not in (*columns, group)]):
         notes.warning("left out columns that are not numeric: %s", ", ".join(map(repr, unused)))
-    kept = _informative(X, lags)
+    kept = _informative(X[:, :n_regressors], lags[:n_regressors])
+    if selector == "given" and n_regressors - 1 not in kept:
+        raise InputError(
+            f"selector=given takes the last input as the mode, but {lags[-1][0]!r} is stuck "
+            "or repeats another input"
+        )
+    n_inputs = len(kept)
+    kept += range(n_regressors, len(lags))
+    positions, starts = np.flatnonzero(usable), np.flatnonzero(restarts)
     X, lags = X[:, kept], [lags[index] for index in kept]
     return TrainingSet(
         interface=_interface(table, lags, X, targets, Y, feedback),
-        inputs=X,
+        taps=X,
+        n_inputs=n_inputs,
         targets=Y,
-        positions=np.flatnonzero(usable),
+        positions=positions,
+        since_restart=positions - starts[np.searchsorted(starts, positions, side="right") - 1],
         groups=None if groups is None else groups[usable],
         split=split,
         seed=seed,
@@ -154,6 +178,16 @@ def _check_feedback(lags: list[Lag], targets: list[str], feedback: Feedback | No
             )
     if feedback and not past_targets:
         raise InputError(f"--feedback needs a lagged target among the inputs, like {targets[0]}@1")
+
+
+def _check_tracking(feedback: Feedback | None, split: str, group: str | None) -> None:
+    if feedback != "measured":
+        raise InputError(
+            "selector=residual compares each mode with the target's previous measurement: "
+            "add --feedback measured if the device will measure it"
+        )
+    if split == "shuffle" and not group:
+        raise InputError("selector=residual follows the rows in order, so it needs --split time")
 
 
 def _informative(X: Floats, lags: list[Lag]) -> list[int]:

@@ -5,11 +5,16 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from sensorkiln.arrays import Floats, rms
+from sensorkiln.arithmetic.floats import FLOAT64
+from sensorkiln.arrays import Floats, Ints, rms
 from sensorkiln.estimators.base import PlanRegressor
 from sensorkiln.estimators.linear import LinearRegressor
-from sensorkiln.messages import progress
+from sensorkiln.estimators.switched_lssvm import SwitchedLSSVMRegressor
+from sensorkiln.messages import notes, progress
+from sensorkiln.plan.floating import round_to_float
 from sensorkiln.plan.model_record import Validation
+from sensorkiln.reference.predict import predict
+from sensorkiln.reference.tracker import Tracker
 from sensorkiln.workflows.training_set import TrainingSet
 
 
@@ -21,12 +26,20 @@ def validate(fitted: PlanRegressor[Any], data: TrainingSet) -> Validation:
         return rms((predictions - data.targets)[scored])
 
     linear = held_out if isinstance(fitted, LinearRegressor) else _linear_baseline(data)
+    baselines = {"linear baseline": rmse(linear)}
+    horizon = "one step ahead" if data.interface.feedback else "from the inputs alone"
+    if fitted.to_plan().tracks_modes:
+        baselines["previous measurement"] = rmse(data.taps[:, data.n_inputs :])
+        horizon += ", in the mode that earlier measurements picked"
+    if isinstance(fitted, SwitchedLSSVMRegressor):
+        for caveat in fitted.caveats():
+            notes.warning("%s", caveat)
     return Validation(
         scheme=data.scheme,
-        horizon="one step ahead" if data.interface.feedback else "from the inputs alone",
+        horizon=horizon,
         n_rows=int(scored.sum()),
         rmse=rmse(held_out),
-        baselines={"linear baseline": rmse(linear)},
+        baselines=baselines,
     )
 
 
@@ -38,8 +51,17 @@ def cross_predict(estimator: PlanRegressor[Any], data: TrainingSet) -> Floats:
         progress.info("validating on fold %d of %d", number, len(folds))
         copy = clone(estimator).set_params(cv=len(folds))
         copy.fit(data.inputs[train], data.targets[train])
-        predictions[test] = copy.predict(data.inputs[test])
+        predictions[test] = _as_deployed(copy, data, test)
     return predictions
+
+
+def _as_deployed(fitted: PlanRegressor[Any], data: TrainingSet, rows: Ints) -> Floats:
+    """Predict rows in their order. A tracker of modes starts afresh, and sees only those rows."""
+    plan = fitted.to_plan()
+    if not plan.tracks_modes:
+        return fitted.predict(data.inputs[rows])
+    tracker = Tracker.over(data.positions[rows], data.since_restart[rows])
+    return predict(round_to_float(plan, data.interface, FLOAT64), data.taps[rows], tracker)[0]
 
 
 def _linear_baseline(data: TrainingSet) -> Floats:
