@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sensorkiln.estimators.registry import METHODS, make_estimator
 from sensorkiln.plan.experts import GaussianSum
+from sensorkiln.plan.gates import LEAST_DISTANCE, CMeansGate
 from tests.formulas import evaluate
 
 VARIANTS = {
@@ -58,7 +59,11 @@ def evaluate_in_float32(plan, X):
             total = dot(powers, kernel.weights.T)
         local.append(total[:, 0] + f(expert.intercepts[0]))
     strengths = np.ones((len(z), 1), f)
-    if plan.gate:
+    if isinstance(plan.gate, CMeansGate):
+        squares = ((z[:, None] - f(plan.gate.centres)) ** 2).sum(axis=2) + f(LEAST_DISTANCE)
+        b = plan.gate.softness
+        strengths = (np.sqrt(squares + f(b**2)) + f(b) if b else 1) / squares
+    elif plan.gate:
         octaves = ((f(plan.gate.shifts) + f(plan.gate.slopes) * z[:, None]) ** 2).sum(axis=2)
         strengths = np.exp2(octaves.min(axis=1, keepdims=True) - octaves)
     blended = (strengths * np.transpose(local)).sum(axis=1) / strengths.sum(axis=1)
