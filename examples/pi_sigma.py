@@ -1,0 +1,20 @@
+"""Correct a simulated radiosonde's humidity with a pi-sigma network of ten rules.
+
+Usage: python examples/pi_sigma.py FOLDER
+"""
+
+import sys
+
+import sensorkiln
+from sensorkiln.data import chamber
+
+model = sensorkiln.fit(
+    chamber.calibration_points().round(3),
+    "humidity",
+    method="pi-sigma",
+    settings={"n_rules": 10},
+    split="shuffle",
+    units=chamber.UNITS,
+)
+print(model)
+sensorkiln.verify(sensorkiln.export(model, sys.argv[1], name="pi_sigma"))
