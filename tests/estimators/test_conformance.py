@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sensorkiln.estimators.registry import METHODS, make_estimator
 from sensorkiln.plan.experts import GaussianSum
-from sensorkiln.plan.gates import LEAST_DISTANCE, CMeansGate
+from sensorkiln.plan.gates import LEAST_DISTANCE, CMeansGate, Type2Gate
 from tests.formulas import evaluate
 
 VARIANTS = {
@@ -63,6 +63,12 @@ def evaluate_in_float32(plan, X):
         squares = ((z[:, None] - f(plan.gate.centres)) ** 2).sum(axis=2) + f(LEAST_DISTANCE)
         b = plan.gate.softness
         strengths = (np.sqrt(squares + f(b**2)) + f(b) if b else 1) / squares
+    elif isinstance(gate := plan.gate, Type2Gate):
+        primary = ((f(gate.primary.shifts) + f(gate.primary.slopes) * z[:, None]) ** 2).sum(axis=2)
+        whitened = f(gate.shifts) + np.stack([dot(z, rows) for rows in gate.whitening], axis=1)
+        mixture = f(gate.floors) + (whitened**2).sum(axis=2)
+        secondary = mixture + np.logaddexp2.reduce(-mixture, axis=1, keepdims=True)
+        strengths = np.exp2(-np.maximum(primary, secondary + f(gate.log_weights)))
     elif plan.gate:
         octaves = ((f(plan.gate.shifts) + f(plan.gate.slopes) * z[:, None]) ** 2).sum(axis=2)
         strengths = np.exp2(octaves.min(axis=1, keepdims=True) - octaves)
