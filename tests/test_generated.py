@@ -46,4 +46,4 @@ def test_example_makes_a_model_like_the_committed_one(name, tmp_path, monkeypatc
     assert (fresh.inputs, fresh.outputs) == (committed.inputs, committed.outputs)
     assert fresh.record.method == committed.record.method
     assert fresh.record.arithmetic == committed.record.arithmetic
-    assert fresh.validation.rmse < 1.5 * committed.validation.rmse
+    assert (fresh.validation.rmse < 1.5 * committed.validation.rmse).all()
