@@ -83,11 +83,10 @@ def fit_consequents(
         return np.asarray(moments.gram + np.diag(diagonal))
 
     path = []
-    weights: Floats
     for shrinkage in shrinkages:
         mse = max(total / targets.size, LEAST_MSE)
         for _ in range(NOISE_ROUNDS):
-            weights = np.linalg.solve(penalised(shrinkage * mse), moments.cross)
+            weights = np.asarray(np.linalg.solve(penalised(shrinkage * mse), moments.cross), float)
             explained = np.vdot(weights, 2 * moments.cross - moments.gram @ weights)
             mse = max(float(total - explained) / targets.size, LEAST_MSE)
         gram = penalised(shrinkage * mse)
@@ -95,7 +94,7 @@ def fit_consequents(
             least = LEAST_REDUCTION * mse
             weights = orthogonal_least_squares(gram, moments.cross, least, n_forced=n_features)
         else:
-            weights = np.linalg.solve(gram, moments.cross)
+            weights = np.asarray(np.linalg.solve(gram, moments.cross), float)
         path.append(_per_rule(weights, moments, centres))
     return path
 
