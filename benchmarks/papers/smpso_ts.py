@@ -58,7 +58,7 @@ def draw(results, plot):
         axes.axvline(target, color="grey", linestyle="--", label="target")
         axes.set(title=plant, xlabel="MSE on the fitted rows, a dot per seed", ylim=(2.5, -0.5))
     axes.set_xscale("log")
-    axes.legend()
+    axes.legend(loc="lower right")
     figure.savefig(plot, dpi=90)
 
 

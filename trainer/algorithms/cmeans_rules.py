@@ -50,7 +50,8 @@ class CMeansRules:
 def regressors(features: Floats, centres: Floats) -> Floats:
     """Return each membership times (features, 1): the output is linear in these."""
     affine = np.column_stack([features, np.ones(len(features))])
-    return (memberships(features, centres)[:, :, None] * affine[:, None]).reshape(len(affine), -1)
+    products: Floats = memberships(features, centres)[:, :, None] * affine[:, None]
+    return products.reshape(len(affine), -1)
 
 
 def consequent_penalty(
@@ -86,24 +87,29 @@ class CentreFitness:
         self._lifted = np.vstack([features.T, np.ones(len(features)), (features**2).sum(axis=1)])
         self._lifted = np.ascontiguousarray(self._lifted)
         self._targets, self._total = targets, (targets**2).sum()
+        # Reused: fresh arrays of this size cost more in page faults than in arithmetic.
+        n_sets = max(BLOCK_VALUES // (len(penalty) * len(features)), 1)
+        self._shares = np.empty((n_sets, len(start), len(features)))
+        self._design = np.empty((n_sets, len(start), start.shape[1] + 1, len(features)))
         self._weights = np.array([1, error_weight]) / self._terms(start[None])[0]
 
     def __call__(self, points: Floats) -> Floats:
         """Score (points, rules x features) flattened centres."""
         centres = points.reshape(len(points), *self._shape)
-        step = max(BLOCK_VALUES // (len(self._penalty) * len(self._targets)), 1)
+        step = len(self._design)
         terms = [self._terms(centres[at : at + step]) for at in range(0, len(points), step)]
-        return np.concatenate(terms) @ self._weights
+        return np.asarray(np.concatenate(terms) @ self._weights)
 
     def _terms(self, centres: Floats) -> Floats:
         """Return J_m and the MSE as (sets, 2), for (sets, rules, features) centres."""
         lengths = (centres**2).sum(axis=2, keepdims=True)
-        squares = np.concatenate([-2 * centres, lengths, np.ones_like(lengths)], 2) @ self._lifted
-        shares = 1 / np.maximum(squares, LEAST_SQUARE, out=squares)
+        lifted = np.concatenate([-2 * centres, lengths, np.ones_like(lengths)], axis=2)
+        shares = np.matmul(lifted, self._lifted, out=self._shares[: len(centres)])
+        np.reciprocal(np.maximum(shares, LEAST_SQUARE, out=shares), out=shares)
         # With fuzzifier 2, a row's sum of u^2 d^2 is 1 / sum(1 / d^2).
         scatter = 1 / shares.sum(axis=1)
         shares *= scatter[:, None]
-        design = shares[:, :, None] * self._lifted[:-1]
+        design = np.multiply(shares[:, :, None], self._lifted[:-1], out=self._design[: len(shares)])
         design = design.reshape(len(centres), -1, len(self._targets))
         cross = design @ self._targets
         weights = np.linalg.solve(design @ design.swapaxes(1, 2) + self._penalty, cross)

@@ -80,7 +80,8 @@ class SMPSOTakagiSugenoRegressor(PlanRegressor[CMeansRules]):
         How firmly consequents are held at their mean, relative to the noise variance.
     n_features : int or None
         How many features the rules read. Fewer than the inputs means a supervised projection.
-        None tunes it: one per target, against all inputs (or, above 12, three more features).
+        None keeps up to 12 inputs as they are, and projects more on 3 more features than targets.
+        When `n_rules` is tuned, one feature per target is tried too.
     forgetting : float
         In `partial_fit`, each row multiplies the say of all earlier ones by this.
 
@@ -160,9 +161,10 @@ class SMPSOTakagiSugenoRegressor(PlanRegressor[CMeansRules]):
         n_inputs, n_targets = len(_distinct_inputs(problem.inputs)), problem.targets.shape[1]
         if self.n_features is not None:
             return [min(whole_number("n_features", self.n_features), n_inputs)]
-        # Distances weigh all features alike, so a few that matter can beat all the inputs.
         wide = n_inputs if n_inputs <= NARROW_INPUTS else n_targets + SPARE_FEATURES
-        return sorted({min(count, n_inputs) for count in (n_targets, wide)})
+        # Distances weigh all features alike, so a few that matter can beat all the inputs.
+        counts = (n_targets, wide) if self.n_rules is None else (wide,)
+        return sorted({min(count, n_inputs) for count in counts})
 
     def _sizes(self, problem: Problem, n_features: int) -> list[_Size]:
         if self.n_rules is not None:
