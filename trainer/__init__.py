@@ -8,9 +8,20 @@ from sensorkiln.errors import InputError as InputError
 
 if TYPE_CHECKING:
     from sensorkiln.arithmetic.status import Status as Status
+    from sensorkiln.estimators.kfcm_lssvm import KFCMLSSVMRegressor as KFCMLSSVMRegressor
     from sensorkiln.estimators.linear import LinearRegressor as LinearRegressor
     from sensorkiln.estimators.lssvm import LSSVMRegressor as LSSVMRegressor
+    from sensorkiln.estimators.pi_sigma import PiSigmaRegressor as PiSigmaRegressor
+    from sensorkiln.estimators.smpso_ts import (
+        SMPSOTakagiSugenoRegressor as SMPSOTakagiSugenoRegressor,
+    )
+    from sensorkiln.estimators.switched_lssvm import (
+        SwitchedLSSVMRegressor as SwitchedLSSVMRegressor,
+    )
     from sensorkiln.estimators.takagi_sugeno import TakagiSugenoRegressor as TakagiSugenoRegressor
+    from sensorkiln.estimators.type2_ts import (
+        Type2TakagiSugenoRegressor as Type2TakagiSugenoRegressor,
+    )
     from sensorkiln.workflows.convert import convert as convert
     from sensorkiln.workflows.export import export as export
     from sensorkiln.workflows.fit import fit as fit
@@ -27,6 +38,11 @@ _HOMES = {
     "Model": "workflows.model",
     "Status": "arithmetic.status",
     "TakagiSugenoRegressor": "estimators.takagi_sugeno",
+    "SMPSOTakagiSugenoRegressor": "estimators.smpso_ts",
+    "Type2TakagiSugenoRegressor": "estimators.type2_ts",
+    "PiSigmaRegressor": "estimators.pi_sigma",
+    "KFCMLSSVMRegressor": "estimators.kfcm_lssvm",
+    "SwitchedLSSVMRegressor": "estimators.switched_lssvm",
     "convert": "workflows.convert",
     "export": "workflows.export",
     "fit": "workflows.fit",

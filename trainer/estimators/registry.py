@@ -13,6 +13,11 @@ _CLASSES = {
     "linear": "sensorkiln.estimators.linear:LinearRegressor",
     "ts": "sensorkiln.estimators.takagi_sugeno:TakagiSugenoRegressor",
     "lssvm": "sensorkiln.estimators.lssvm:LSSVMRegressor",
+    "smpso-ts": "sensorkiln.estimators.smpso_ts:SMPSOTakagiSugenoRegressor",
+    "type2-ts": "sensorkiln.estimators.type2_ts:Type2TakagiSugenoRegressor",
+    "pi-sigma": "sensorkiln.estimators.pi_sigma:PiSigmaRegressor",
+    "kfcm-lssvm": "sensorkiln.estimators.kfcm_lssvm:KFCMLSSVMRegressor",
+    "switched-lssvm": "sensorkiln.estimators.switched_lssvm:SwitchedLSSVMRegressor",
 }
 METHODS = tuple(_CLASSES)
 DEFAULT_METHOD = "ts"
