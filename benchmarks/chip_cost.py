@@ -47,7 +47,7 @@ def peers_of(workload, model):
 
 def measure_export(model, chip, rows):
     """Return the cost and the outputs of a model's export."""
-    inputs = model.rounding.tables.number.cast(rows)
+    inputs = model.rounding.tables.encode(rows)
     with TemporaryDirectory() as folder:
         firmware = firmware_of(model, sensorkiln.export(model, folder, name="model"), "model")
         run = runner.run(firmware, inputs, np.zeros(len(rows), bool), chip=chip, flags=FLAGS)

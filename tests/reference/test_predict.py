@@ -45,10 +45,9 @@ def test_every_valid_input_gives_a_valid_output(shape, arithmetic):
     with np.errstate(over="raise", invalid="raise", divide="raise"):
         outputs, status = model.run(rows, restarts)
     withheld = (status & np.uint8(Status.INVALID_INPUT | Status.WARMING_UP)) > 0
-    assert np.isnan(outputs[withheld]).all()
-    assert np.isfinite(outputs[~withheld]).all()
+    assert (model.rounding.tables.valid(outputs) == ~withheld[:, None]).all()
     assert withheld.any()
-    assert (status == Status.OUTSIDE_TRAINING).sum() > 300
+    assert (status & np.uint8(Status.OUTSIDE_TRAINING) > 0).sum() > 300
 
 
 def test_flags_change_exactly_at_the_training_range():

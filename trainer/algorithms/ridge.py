@@ -108,6 +108,6 @@ def predict_path(path: list[Affine], features: Floats) -> Floats:
     return flat.reshape(len(features), len(path), -1).swapaxes(0, 1)
 
 
-def penalty_grid(n_rows: int) -> Floats:
+def penalty_grid(n_rows: float) -> Floats:
     """Return rising penalties that run from no effect to a flat fit, for standardised inputs."""
     return n_rows * np.logspace(-10, 2, 37)

@@ -31,7 +31,9 @@ Name = Annotated[
 ]
 Arithmetic = Annotated[
     str | None,
-    option(metavar="NAME", help="float32 or float64. Default: the model's, at first float32."),
+    option(
+        metavar="NAME", help="float32, float64 or fixed. Default: the model's, at first float32."
+    ),
 ]
 
 
@@ -85,6 +87,10 @@ class DeploymentOptions:
             "--range", metavar="COLUMN=LOW..HIGH", help="Saturate an input, or limit an output."
         ),
     ] = None
+    resolutions: Annotated[
+        list[str] | None,
+        option("--resolution", metavar="COLUMN=STEP", help="What one count is worth, for fixed."),
+    ] = None
     units: Annotated[
         list[str] | None,
         option("--signal-unit", metavar="COLUMN=UNIT", help="A unit to show in the header."),
@@ -93,6 +99,7 @@ class DeploymentOptions:
     def keywords(self) -> dict[str, Any]:
         return vars(self) | {
             "ranges": _pairs("--range", self.ranges, _range),
+            "resolutions": _pairs("--resolution", self.resolutions, float),
             "units": _pairs("--signal-unit", self.units, str),
         }
 

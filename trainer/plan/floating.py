@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from sensorkiln.arithmetic.floats import FloatFormat
-from sensorkiln.arrays import Array, Floats
+from sensorkiln.arrays import Array, Floats, Mask
 from sensorkiln.errors import CheckFailed
 from sensorkiln.plan.experts import Expert, GaussianSum
 from sensorkiln.plan.gates import LEAST_DISTANCE, MAX_FORGETTING, CMeansGate
@@ -33,6 +33,27 @@ class FloatTables:
     """(plan inputs, 2): the values beyond which an input is held."""
     limits: Array | None
     """(outputs, 2), or None if no output is limited."""
+
+    @property
+    def c_type(self) -> str:
+        return self.number.c_type
+
+    @property
+    def missing(self) -> np.floating[Any]:
+        return self.number.real(np.nan)
+
+    @property
+    def n_outputs(self) -> int:
+        return self.plan.n_outputs
+
+    def encode(self, values: Floats, signals: list[int] | slice = slice(None)) -> Array:
+        return self.number.cast(values)
+
+    def decode(self, outputs: Array) -> Array:
+        return outputs
+
+    def valid(self, values: Array) -> Mask:
+        return np.asarray(np.isfinite(values))
 
 
 def round_to_float(plan: Plan, interface: Interface, number: FloatFormat) -> FloatTables:

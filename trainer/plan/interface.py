@@ -20,10 +20,17 @@ class Signal(Record, frozen=True):
     """`low` and `high` are the extremes of the training data."""
     limits: tuple[float, float] | None = None
     """Set by the user. An input saturates there, and an output is limited."""
+    resolution: float | None = None
+    """Set by the user: what one count is worth in fixed arithmetic."""
+    step: float = 0.0
+    """The least difference between two values of the training data."""
 
     def __post_init__(self) -> None:
         require(self.low <= self.high, f"the range of {self.name!r} is reversed")
         require(math.isfinite(self.high - self.low), f"the range of {self.name!r} is not finite")
+        if self.resolution is not None:
+            is_positive = 1e-300 < self.resolution < math.inf
+            require(is_positive, f"the resolution of {self.name!r} must be a positive number")
         if self.limits:
             floor, ceiling = self.limits
             require(floor < ceiling, f"the range set for {self.name!r} must go from low to high")
@@ -93,6 +100,12 @@ class Interface(Record, frozen=True):
     @property
     def has_state(self) -> bool:
         return self.warm_up > 0
+
+    @property
+    def first_taps(self) -> list[int]:
+        """For each input, the first tap that reads it."""
+        signals = [tap.signal for tap in self.taps]
+        return [signals.index(index) for index in range(len(self.inputs))]
 
     @property
     def tap_signals(self) -> list[Signal]:

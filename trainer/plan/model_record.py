@@ -3,11 +3,12 @@
 from typing import Any, Literal, get_args
 
 from sensorkiln.arrays import Floats
+from sensorkiln.plan.fixed.tables import FixedTables
 from sensorkiln.plan.interface import Interface
 from sensorkiln.plan.plan import Plan
 from sensorkiln.plan.record import Record, require, require_table
 
-Arithmetic = Literal["float32", "float64"]
+Arithmetic = Literal["float32", "float64", "fixed"]
 ARITHMETICS: tuple[str, ...] = get_args(Arithmetic)
 
 
@@ -36,6 +37,8 @@ class ModelRecord(Record, frozen=True, kw_only=True):
     plan: Plan
     probes: Floats
     """Inputs of the plan that resemble the training rows, for measuring and verifying."""
+    fixed: FixedTables | None = None
+    """Kept so that a later release, which may round otherwise, still predicts what the C does."""
 
     def __post_init__(self) -> None:
         n_outputs = len(self.interface.outputs)
@@ -49,6 +52,9 @@ class ModelRecord(Record, frozen=True, kw_only=True):
         if self.max_rounding_error is not None:
             is_positive = 0 < self.max_rounding_error < float("inf")
             require(is_positive, "the largest rounding error must be a positive number")
+        if self.fixed:
+            require(self.arithmetic == "fixed", "only a fixed model has integer tables")
+            self.fixed.prove(self.plan, self.interface)
         if self.validation:
             for rmse in (self.validation.rmse, *self.validation.baselines.values()):
                 require_table("the validation error", rmse, n_outputs)

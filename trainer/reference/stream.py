@@ -4,20 +4,18 @@ import numpy as np
 
 from sensorkiln.arithmetic.status import Status
 from sensorkiln.arrays import Array, Ints, Mask
-from sensorkiln.plan.floating import FloatTables
 from sensorkiln.plan.interface import MAX_LAG, Interface
+from sensorkiln.plan.tables import Tables
 from sensorkiln.reference.predict import BLOCK_ROWS, predict
 from sensorkiln.reference.tracker import Tracker
 
 
-def run(
-    interface: Interface, tables: FloatTables, rows: Array, restarts: Mask
-) -> tuple[Array, Array]:
+def run(interface: Interface, tables: Tables, rows: Array, restarts: Mask) -> tuple[Array, Array]:
     """Return the outputs and status of one call per row, reset at the start and at restarts."""
     if not interface.has_state:
         return predict(tables, rows)
     since_restart = _steps_since(restarts | (np.arange(len(rows)) == 0))
-    invalid = ~np.isfinite(rows)
+    invalid = ~tables.valid(rows)
     invalid[np.ix_(since_restart == 0, interface.fed_back)] = False
     warming_up = since_restart < interface.warm_up
     for signal, depth in enumerate(interface.depths):
@@ -25,7 +23,7 @@ def run(
     status = warming_up * np.uint8(Status.WARMING_UP)
     status |= invalid.any(axis=1) * np.uint8(Status.INVALID_INPUT)
 
-    outputs = np.full((len(rows), len(interface.outputs)), np.nan, rows.dtype)
+    outputs = np.full((len(rows), len(interface.outputs)), tables.missing, rows.dtype)
     signals, ages = [tap.signal for tap in interface.taps], np.array(interface.ages)
     ready = np.flatnonzero(status == 0)
     tracker = Tracker.over(ready, since_restart[ready])

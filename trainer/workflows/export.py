@@ -9,12 +9,12 @@ from sensorkiln import __version__
 from sensorkiln.codegen.names import check_name, name_from_folder
 from sensorkiln.codegen.sources import KnownAnswers, print_sources
 from sensorkiln.errors import InputError
-from sensorkiln.plan import model_file
+from sensorkiln.plan.fixed.tables import FixedTables
 from sensorkiln.plan.interface import Signal
 from sensorkiln.verification.stimuli import selftest_cases
 from sensorkiln.workflows import manifest
 from sensorkiln.workflows.files import PathLike, check_model_path, write_files
-from sensorkiln.workflows.manifest import Entry, Manifest, digest, is_intact, read_manifest
+from sensorkiln.workflows.manifest import Bound, Entry, Manifest, digest, is_intact, read_manifest
 from sensorkiln.workflows.model import Model, load
 from sensorkiln.workflows.summary import describe_rounding, describe_validation
 
@@ -62,7 +62,7 @@ def export_files(model: Model, name: str) -> dict[str, str]:
     record = model.record
     accuracy = describe_validation(record) + describe_rounding(record, model.rounding)
     files = print_sources(name, record, model.rounding.tables, _known_answers(model), accuracy)
-    files[MODEL_FILE] = model_file.encode(record)
+    files[MODEL_FILE] = model.to_json()
     files[manifest.FILE_NAME] = _manifest(model, name, files).encode()
     return files
 
@@ -77,6 +77,8 @@ def _known_answers(model: Model) -> KnownAnswers:
 
 def _manifest(model: Model, name: str, files: dict[str, str]) -> Manifest:
     record, interface = model.record, model.record.interface
+    fixed = model.rounding.tables if isinstance(model.rounding.tables, FixedTables) else None
+    bounds = fixed.prove(record.plan, interface).bounds if fixed else {}
 
     def entry(signal: Signal, **more: Any) -> Entry:
         return Entry(signal.name, signal.unit, (signal.low, signal.high), signal.limits, **more)
@@ -95,6 +97,7 @@ def _manifest(model: Model, name: str, files: dict[str, str]) -> Manifest:
                 signal,
                 lags=[tap.lag for tap in interface.taps if tap.signal == index],
                 previous_measurement=is_target,
+                resolution=fixed and float(fixed.input_resolutions[index]),
             )
             for index, (signal, is_target) in enumerate(
                 zip(interface.inputs, interface.fed_back, strict=True)
@@ -103,6 +106,7 @@ def _manifest(model: Model, name: str, files: dict[str, str]) -> Manifest:
         outputs=[
             entry(
                 signal,
+                resolution=fixed and float(fixed.output_resolutions[index]),
                 validation_rmse=record.validation and rounded(record.validation.rmse[index]),
                 rounding_error=rounded(model.rounding.error[index]),
                 rounding_limit=rounded(model.rounding.limit[index]),
@@ -110,4 +114,6 @@ def _manifest(model: Model, name: str, files: dict[str, str]) -> Manifest:
             for index, signal in enumerate(interface.outputs)
         ],
         sha256={file: digest(text.encode()) for file, text in files.items()},
+        word_bits=fixed.words if fixed else {},
+        bounds={name: Bound(*bound) for name, bound in bounds.items()},
     )

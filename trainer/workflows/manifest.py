@@ -17,6 +17,7 @@ class Entry(msgspec.Struct, omit_defaults=True):
     unit: str
     training_range: tuple[float, float]
     limits: tuple[float, float] | None = None
+    resolution: float | None = None
     lags: list[int] | None = None
     previous_measurement: bool = False
     validation_rmse: float | None = None
@@ -24,7 +25,14 @@ class Entry(msgspec.Struct, omit_defaults=True):
     rounding_limit: float | None = None
 
 
-class Manifest(msgspec.Struct):
+class Bound(msgspec.Struct):
+    """The largest magnitude of a signed intermediate, for any input, and the bits that it has."""
+
+    magnitude: int
+    bits: int
+
+
+class Manifest(msgspec.Struct, omit_defaults=True):
     sensorkiln: str
     """The version that wrote the export."""
     name: str
@@ -35,6 +43,8 @@ class Manifest(msgspec.Struct):
     outputs: list[Entry]
     sha256: dict[str, str]
     """Of every other file of the export."""
+    word_bits: dict[str, int] = {}
+    bounds: dict[str, Bound] = {}
 
     def encode(self) -> str:
         return msgspec.json.format(msgspec.json.encode(self)).decode() + "\n"

@@ -1,6 +1,7 @@
 """A fitted model, as users hold it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
@@ -9,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from sensorkiln.arrays import Array, Mask
-from sensorkiln.errors import unknown
+from sensorkiln.errors import CheckFailed, unknown
 from sensorkiln.messages import notes
 from sensorkiln.plan import model_file
 from sensorkiln.plan.interface import Signal
@@ -62,11 +63,13 @@ class Model:
         max_rounding_error: float | None = None,
         units: Mapping[str, str] | None = None,
         ranges: Mapping[str, tuple[float, float]] | None = None,
+        resolutions: Mapping[str, float] | None = None,
     ) -> "Model":
         """Return the model with other settings for deployment. None leaves a setting as it is.
 
         Another `arithmetic` starts from the default rounding limit. An input saturates at the
-        ends of its entry in `ranges`, and an output is limited to them.
+        ends of its entry in `ranges`, and an output is limited to them. `resolutions` say what a
+        count is worth in fixed arithmetic.
         """
         changes: dict[str, Any] = {}
         if arithmetic and arithmetic != self.record.arithmetic:
@@ -76,7 +79,13 @@ class Model:
         if max_rounding_error is not None:
             changes["max_rounding_error"] = float(max_rounding_error)
         limits = {name: (float(low), float(high)) for name, (low, high) in (ranges or {}).items()}
-        by_field: dict[str, Mapping[str, Any]] = {"unit": units or {}, "limits": limits}
+        by_field: dict[str, Mapping[str, Any]] = {
+            "unit": units or {},
+            "limits": limits,
+            "resolution": {name: float(step) for name, step in (resolutions or {}).items()},
+        }
+        if changes or limits or resolutions:
+            changes["fixed"] = None
         for name in (name for values in by_field.values() for name in values):
             if name not in self.inputs + self.outputs:
                 raise unknown("signal", name, self.inputs + self.outputs)
@@ -105,11 +114,13 @@ class Model:
         """Return exactly what the C returns for each row of a DataFrame, an array or a file.
 
         The shape is (rows,) for one output, else (rows, outputs). A row with a missing input, or
-        one in which the model is still warming up, is NaN. An array's columns are those of the
+        one in which the model is still warming up, is NaN. In fixed arithmetic, values are counts
+        times their resolution. An array's columns are those of the
         array given to `fit`, or else `inputs`. A target among the inputs is given at its own row,
         as it was for `fit`.
         """
         outputs, status = self.run(*self._calls(data))
+        outputs = self.rounding.tables.decode(outputs)
         outputs = outputs[:, 0] if len(self.outputs) == 1 else outputs
         return (outputs, status) if return_status else outputs
 
@@ -121,7 +132,15 @@ class Model:
         """Write the model as JSON. Only another model file is ever overwritten."""
         path = Path(path)
         check_model_path(path)
-        write_files(path.parent, {path.name: model_file.encode(self.record)})
+        write_files(path.parent, {path.name: self.to_json()})
+
+    def to_json(self) -> str:
+        """Return the model file's text. A fixed model's tables go with it, if it has any."""
+        record = self.record
+        if record.arithmetic == "fixed":
+            with suppress(CheckFailed):
+                record = replace(record, fixed=self.rounding.tables)
+        return model_file.encode(record)
 
     def _calls(self, data: "Source") -> tuple[Array, Mask]:
         """Return the C's `in[]` for each row of a table, and where the state is reset."""
@@ -140,7 +159,7 @@ class Model:
             lagged(table.numbers(name), 1, restarts) if is_target else table.numbers(name)
             for name, is_target in zip(self.inputs, interface.fed_back, strict=True)
         ]
-        return self.rounding.tables.number.cast(columns).T, restarts
+        return self.rounding.tables.encode(np.array(columns).T), restarts
 
 
 def load(path: PathLike) -> Model:

@@ -7,22 +7,32 @@ import numpy as np
 from sensorkiln.arithmetic.floats import FLOAT64, FLOAT_FORMATS
 from sensorkiln.arrays import Floats, rms
 from sensorkiln.errors import CheckFailed
-from sensorkiln.plan.floating import FloatTables, round_to_float
+from sensorkiln.plan.fixed.proof import Overflow
+from sensorkiln.plan.fixed.rounding import round_to_fixed, words_to_try
+from sensorkiln.plan.fixed.tables import FixedTables
+from sensorkiln.plan.floating import round_to_float
 from sensorkiln.plan.model_record import ModelRecord
+from sensorkiln.plan.tables import Tables
 from sensorkiln.reference.predict import predict
 
 SHARE_OF_RMSE = 0.2
 """Independent errors add in squares, so this adds 2 % to the RMSE."""
 LEAST_SHARE_OF_SPAN = 1e-5
 SHARE_OF_SPAN_WITHOUT_LABELS = 1e-4
+SAFETY = 0.8
+"""Narrow words must stay this far within the limit, as other rows may fare worse than probes."""
 
 
 @dataclass(frozen=True)
 class Rounding:
-    tables: FloatTables
+    tables: Tables
     error: Floats
     """The RMS difference from float64 on the model's probes, per output."""
     limit: Floats
+
+    @property
+    def share_of_limit(self) -> float:
+        return float(np.nan_to_num(self.error / self.limit, nan=np.inf).max())
 
 
 def rounding_limit(record: ModelRecord) -> Floats:
@@ -36,24 +46,63 @@ def rounding_limit(record: ModelRecord) -> Floats:
 
 def round_model(record: ModelRecord) -> Rounding:
     """Return the model's tables, unless rounding changes its predictions by more than the limit."""
-    exact, _ = predict(round_to_float(record.plan, record.interface, FLOAT64), record.probes)
-    number = FLOAT_FORMATS[record.arithmetic]
-    tables = round_to_float(record.plan, record.interface, number)
-    rounded, _ = predict(tables, number.cast(record.probes))
-    rounding = Rounding(tables, rms(rounded - exact), rounding_limit(record))
-    if not (rounding.error <= rounding.limit).all():
-        raise CheckFailed(_complaint(record, rounding, exact))
-    return rounding
+    probes = _as_measured(record)
+    exact, _ = predict(round_to_float(record.plan, record.interface, FLOAT64), probes)
+    signals = [tap.signal for tap in record.interface.taps]
+
+    def measured(tables: Tables) -> Rounding:
+        outputs, _ = predict(tables, tables.encode(probes, signals))
+        return Rounding(tables, rms(tables.decode(outputs) - exact), rounding_limit(record))
+
+    if record.fixed:
+        return measured(record.fixed)
+    if record.arithmetic in FLOAT_FORMATS:
+        number = FLOAT_FORMATS[record.arithmetic]
+        tried = [measured(round_to_float(record.plan, record.interface, number))]
+    else:
+        tried = []
+        for words in words_to_try(record.plan):
+            try:
+                tried.append(measured(round_to_fixed(record.plan, record.interface, probes, words)))
+            except Overflow as overflow:
+                reason = overflow
+            if tried and tried[-1].share_of_limit <= SAFETY:
+                break
+        if not tried:
+            raise CheckFailed(
+                f"the model cannot be exported in integers: {reason}; set another --resolution or "
+                "--range, or use --arithmetic float32"
+            )
+    best = min(tried, key=lambda rounding: rounding.share_of_limit)
+    if best.share_of_limit > 1:
+        raise CheckFailed(_complaint(record, best, np.column_stack([probes, exact])))
+    return best
 
 
-def _complaint(record: ModelRecord, rounding: Rounding, exact: Floats) -> str:
+def _as_measured(record: ModelRecord) -> Floats:
+    """Return the probes, on the user's resolution wherever the data were no finer than that."""
+    probes = record.probes.copy()
+    for column, signal in zip(probes.T, record.interface.tap_signals, strict=True):
+        if record.arithmetic == "fixed" and 0 < (signal.resolution or 0) <= 1.001 * signal.step:
+            column[:] = np.rint(column / signal.resolution) * signal.resolution
+    return probes
+
+
+def _complaint(record: ModelRecord, rounding: Rounding, values: Floats) -> str:
+    """Say by how much the limit is missed, and whether a signal or the model is the cause."""
+    interface, tables = record.interface, rounding.tables
     worst = int(np.argmax(rounding.error / rounding.limit))
-    output = record.interface.outputs[worst]
-    signals = [*record.interface.tap_signals, output]
-    values = np.column_stack([record.probes, exact[:, worst]])
-    coarseness = rms(rounding.tables.number.cast(values) - values) / [s.span for s in signals]
+    output = interface.outputs[worst]
+    signals = [*interface.tap_signals, *interface.outputs]
+    if isinstance(tables, FixedTables):
+        of_taps = tables.input_resolutions[[tap.signal for tap in interface.taps]]
+        steps = np.append(of_taps, tables.output_resolutions)
+        held, remedy = np.rint(values / steps) * steps, "set a finer --resolution for {!r}"
+    else:
+        held, remedy = tables.encode(values), "subtract the large offset from {!r}"
+    coarseness = rms(held - values) / [signal.span for signal in signals]
     if coarseness.max() > 0.1 * rounding.error[worst] / output.span > 1e-7:
-        remedy = f"subtract the large offset from {signals[int(np.argmax(coarseness))].name!r}"
+        remedy = remedy.format(signals[int(np.argmax(coarseness))].name)
     else:
         remedy = "refit with stronger regularisation so that fewer large coefficients cancel"
     return (

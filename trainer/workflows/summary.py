@@ -1,5 +1,6 @@
 """A model and its errors in words, for the terminal and the C header."""
 
+from sensorkiln.plan.fixed.tables import FixedTables
 from sensorkiln.plan.interface import Signal
 from sensorkiln.plan.model_record import ModelRecord
 from sensorkiln.workflows.rounding import Rounding
@@ -32,8 +33,10 @@ def describe_validation(record: ModelRecord) -> list[str]:
 
 def describe_rounding(record: ModelRecord, rounding: Rounding) -> list[str]:
     figures = zip(record.interface.outputs, rounding.error, rounding.limit, strict=True)
+    words = rounding.tables.words if isinstance(rounding.tables, FixedTables) else {}
+    sizes = ", ".join(f"{bits}-bit {block}" for block, bits in words.items())
     return [
-        f"Rounding error of {record.arithmetic} against float64:",
+        f"Rounding error of {record.arithmetic}{f' ({sizes})' * bool(sizes)} against float64:",
         *(
             f"  {signal.name}: RMS {_quantity(error, signal, 2)} (limit {limit:.2g})"
             for signal, error, limit in figures

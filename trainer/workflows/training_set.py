@@ -137,7 +137,9 @@ def training_set(
 
 
 def signal_of(table: Table, name: str, values: Floats) -> Signal:
-    return Signal(name, table.unit(name), float(values.min()), float(values.max()))
+    levels = np.unique(values)
+    step = float(np.diff(levels).min()) if len(levels) > 1 else 0.0
+    return Signal(name, table.unit(name), float(levels[0]), float(levels[-1]), step=step)
 
 
 def probes_like(rows: Floats, seed: int) -> Floats:

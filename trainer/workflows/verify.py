@@ -93,7 +93,7 @@ def verify(
 
 
 def firmware_of(model: Model, folder: Path, name: str) -> Firmware:
-    c_type, has_state = model.rounding.tables.number.c_type, model.record.interface.has_state
+    c_type, has_state = model.rounding.tables.c_type, model.record.interface.has_state
     return Firmware(folder, name, c_type, len(model.inputs), len(model.outputs), has_state)
 
 
