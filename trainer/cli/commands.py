@@ -17,6 +17,7 @@ from sensorkiln.cli.options import (
     DeploymentOptions,
     FitOptions,
     Name,
+    Package,
     option,
     with_option_groups,
 )
@@ -62,16 +63,17 @@ def build(
     deployment: DeploymentOptions,
     output: Folder,
     name: Name = None,
+    package: Package = None,
     chips: Chips = None,
 ) -> None:
     """Fit a model, write it as C and verify the C."""
     from sensorkiln.workflows.export import check_destination
 
     # What can be refused is refused before the fit, which takes time.
-    check_destination(output, name)
+    check_destination(output, name, package)
     _check_chips(chips)
     model = _fit(data, fitting, deployment)
-    _export(model, output, name)
+    _export(model, output, name, package)
     verify(output, chips)
 
 
@@ -106,10 +108,14 @@ def predict(model_path: ModelPath, data: Data, arithmetic: Arithmetic = None) ->
 @app.command()
 @with_option_groups
 def export(
-    model_path: ModelPath, deployment: DeploymentOptions, output: Folder, name: Name = None
+    model_path: ModelPath,
+    deployment: DeploymentOptions,
+    output: Folder,
+    name: Name = None,
+    package: Package = None,
 ) -> None:
     """Write a model as dependency-free C."""
-    _export(sensorkiln.load(model_path).configured(**deployment.keywords()), output, name)
+    _export(sensorkiln.load(model_path).configured(**deployment.keywords()), output, name, package)
 
 
 @app.command()
@@ -163,9 +169,9 @@ def _fit(data: Path, fitting: FitOptions, deployment: DeploymentOptions) -> "Mod
     return model
 
 
-def _export(model: "Model", folder: Path, name: str | None) -> None:
+def _export(model: "Model", folder: Path, name: str | None, package: str | None = None) -> None:
     from sensorkiln.workflows.manifest import read_manifest
 
-    sensorkiln.export(model, folder, name=name)
+    sensorkiln.export(model, folder, name=name, package=package)
     printing.print_rounding(model)
     say([f"Wrote {', '.join(read_manifest(folder).sha256)} and manifest.json to {folder}"])

@@ -29,6 +29,12 @@ Name = Annotated[
     str | None,
     option(metavar="TEXT", help="Prefix of the C files and symbols. Default: DIR's name."),
 ]
+Package = Annotated[
+    str | None,
+    option(
+        metavar="KIND", help="cmake, arduino, zephyr or plain. Default: DIR's kind, at first plain."
+    ),
+]
 Arithmetic = Annotated[
     str | None,
     option(

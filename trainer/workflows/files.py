@@ -1,7 +1,7 @@
 """Writes files whole or not at all."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,10 +15,35 @@ def write_files(folder: Path, contents: Mapping[str, str]) -> None:
     """Write everything aside first, so that a full disk leaves the folder as it was."""
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".sensorkiln-", dir=folder) as staging:
+        staged = {name: Path(staging, str(number)) for number, name in enumerate(contents)}
         for name, text in contents.items():
-            Path(staging, name).write_bytes(text.encode())
+            staged[name].write_bytes(text.encode())
         for name in contents:
-            Path(staging, name).replace(folder / name)
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        for name in contents:
+            staged[name].replace(folder / name)
+
+
+def remove_files(folder: Path, names: Iterable[str]) -> None:
+    """Delete files, and the subfolders that this leaves empty."""
+    for name in names:
+        (folder / name).unlink(missing_ok=True)
+        for subfolder in _subfolders(folder, name):
+            if subfolder.is_dir() and not any(subfolder.iterdir()):
+                subfolder.rmdir()
+
+
+def check_subfolders(folder: Path, name: str) -> None:
+    """Refuse a path that leads through a file, or through a link to somewhere else."""
+    for subfolder in _subfolders(folder, name):
+        if subfolder.is_symlink() or (subfolder.exists() and not subfolder.is_dir()):
+            raise InputError(
+                f"{subfolder} is a file or a link, but the export needs a folder there"
+            )
+
+
+def _subfolders(folder: Path, name: str) -> list[Path]:
+    return [folder / parent for parent in Path(name).parents[:-1]]
 
 
 def check_model_path(path: Path) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from sensorkiln.codegen.packages import PLAIN
 from sensorkiln.errors import InputError
 
 FILE_NAME = "manifest.json"
@@ -43,6 +44,7 @@ class Manifest(msgspec.Struct, omit_defaults=True):
     outputs: list[Entry]
     sha256: dict[str, str]
     """Of every other file of the export."""
+    package: str = PLAIN
     word_bits: dict[str, int] = {}
     bounds: dict[str, Bound] = {}
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sensorkiln import __version__
 from sensorkiln.codegen.names import check_name
+from sensorkiln.codegen.packages import find_package
 from sensorkiln.errors import CheckFailed
 from sensorkiln.messages import progress
 from sensorkiln.verification import runner, stimuli
@@ -71,7 +72,8 @@ def verify(
     if not is_intact(folder / MODEL_FILE, manifest.sha256.get(MODEL_FILE)):
         raise VerificationFailed(Verification([], [f"{MODEL_FILE} was changed after the export"]))
     model = load(folder / MODEL_FILE)
-    firmware = firmware_of(model, folder, manifest.name)
+    sources = folder / find_package(manifest.package).source_folder
+    firmware = firmware_of(model, sources, manifest.name)
     results: list[TargetResult] = []
     problems: list[str] = []
     for chip in targets:
@@ -114,9 +116,8 @@ def check_target(
 
 def _changed(model: Model, folder: Path, manifest: Manifest) -> list[str]:
     """List the files that differ from what was exported, even where no trial input shows it."""
-    fresh = {
-        file: digest(text.encode()) for file, text in export_files(model, manifest.name).items()
-    }
+    files = export_files(model, manifest.name, find_package(manifest.package))
+    fresh = {file: digest(text.encode()) for file, text in files.items()}
     if manifest.sensorkiln != __version__:
         # Another version may print other text, so its own record of the files has to serve.
         fresh = {file: manifest.sha256[file] for file in fresh if file in manifest.sha256}
