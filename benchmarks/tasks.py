@@ -38,7 +38,7 @@ def load_tasks(folder, names=None):
 
 def _task(folder, name, definition):
     frame = pd.read_csv(folder / definition["file"], float_precision="round_trip")
-    numbered = frame.assign(row=np.arange(len(frame)))
+    numbered = frame.copy().assign(row=np.arange(len(frame)))
     test = numbered.eval(definition["test"]).to_numpy()
     train = numbered.eval(definition["train"]).to_numpy() if "train" in definition else ~test
     lags = definition.get("inputs") or {

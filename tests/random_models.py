@@ -3,6 +3,7 @@
 import numpy as np
 
 from sensorkiln import Model
+from sensorkiln.plan.correction import Correction
 from sensorkiln.plan.experts import Expert, GaussianSum, PolynomialSum
 from sensorkiln.plan.gates import CMeansGate, GaussianGate, NearestGate, ResidualGate, Type2Gate
 from sensorkiln.plan.interface import Interface, Signal, Tap
@@ -22,6 +23,17 @@ SHAPES = {
     "kernel-cmeans": {"gate": "kernel-cmeans", "experts": ["gaussian"] * 3, "n_outputs": 2},
     "nearest": {"gate": "nearest", "experts": ["affine", "polynomial", "gaussian"]},
     "residual": {"gate": "residual", "experts": ["affine", "gaussian", "affine"], "n_outputs": 2},
+    "free-run": {
+        "gate": "gaussian",
+        "experts": ["affine"] * 2,
+        "n_inputs": 1,
+        "n_outputs": 2,
+        "lags": [1, 2],
+        "feedback": "predicted",
+        "limited": True,
+        "correction": Correction(max_age=5),
+    },
+    "corrected": {"correction": Correction(gain=0.9, max_age=2)},
     "everything": {
         "gate": "gaussian",
         "experts": ["affine", "gaussian", "polynomial", "affine+gaussian"],
@@ -50,6 +62,7 @@ def _model(
     lags=(0,),
     feedback=None,
     limited=False,
+    correction=None,
 ):
     size = 10 ** random.uniform(-3, 3)
     outputs = [_signal(random, f"y{n}", size, limited and n == 0) for n in range(n_outputs)]
@@ -65,7 +78,7 @@ def _model(
     if gate == "residual":
         taps += [Tap(len(inputs) + n, 1) for n in range(n_outputs)]
         inputs, feedback = inputs + outputs, "measured"
-    interface = Interface(tuple(inputs), tuple(outputs), tuple(taps), feedback)
+    interface = Interface(tuple(inputs), tuple(outputs), tuple(taps), feedback, correction)
     middles, halves = _middles_and_halves(interface.tap_signals)
     plan = Plan(
         scale=Scaling(middles, 1 / halves),

@@ -10,3 +10,4 @@ class Status(IntFlag):
     OUTSIDE_TRAINING = 2
     OUTPUT_LIMITED = 4
     WARMING_UP = 8
+    ASSAY_REJECTED = 16

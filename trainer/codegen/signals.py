@@ -32,7 +32,12 @@ def describe_inputs(interface: Interface, tables: Tables) -> list[SignalText]:
         else:
             comments += _limits(signal, "Saturates at")
             example = _float_example(readable(middles[index], signal.span), tables.c_type)
-        if interface.fed_back[index]:
+        if interface.fed_back[index] and interface.feedback == "predicted":
+            comments += [
+                "Its measurement for the PREVIOUS sample, if there is one. It is read only until",
+                "the first prediction after a reset, and may be missing without raising a flag.",
+            ]
+        elif interface.fed_back[index]:
             comments.append(
                 "Pass its measurement for the PREVIOUS sample; the first step ignores it."
             )

@@ -17,13 +17,15 @@ from sensorkiln.codegen.environment import render
 from sensorkiln.codegen.expert_tables import expert_tables
 from sensorkiln.codegen.names import check_name
 from sensorkiln.codegen.signals import describe_inputs, describe_outputs, with_range
+from sensorkiln.plan.biases import round_bias
+from sensorkiln.plan.correction import GAIN_BITS
 from sensorkiln.plan.fixed.gates import FORGETTING_BITS
 from sensorkiln.plan.floating import FloatTables
 from sensorkiln.plan.gates import LEAST_DISTANCE
 from sensorkiln.plan.interface import Interface
 from sensorkiln.plan.model_record import ModelRecord
 from sensorkiln.plan.plan import Plan
-from sensorkiln.plan.tables import Tables
+from sensorkiln.plan.tables import Tables, starting_values
 
 UNROLLED_FEATURES = 12
 
@@ -35,6 +37,8 @@ class KnownAnswers:
     inputs: Array
     outputs: Array
     status: Array
+    assay: Array | None
+    """For a model with a correction, the lab values that follow the first case."""
 
 
 def print_sources(
@@ -63,6 +67,10 @@ def print_sources(
         "gate": plan.gate and plan.gate.__struct_config__.tag,
         "unroll": UNROLLED_FEATURES if plan.n_features <= UNROLLED_FEATURES else 4,
         "cases": list(zip(*bits, known.status, strict=True)),
+        "bias": interface.correction and round_bias(interface, tables),
+        "gain_bits": GAIN_BITS,
+        "selftest_assay": known.assay,
+        "starting_values": starting_values(interface, tables),
         **_memory(interface),
         **(_floating(tables) if isinstance(tables, FloatTables) else _fixed(plan)),
     }

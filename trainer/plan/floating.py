@@ -49,6 +49,9 @@ class FloatTables:
     def encode(self, values: Floats, signals: list[int] | slice = slice(None)) -> Array:
         return self.number.cast(values)
 
+    def encode_outputs(self, values: Floats) -> Array:
+        return self.number.cast(values)
+
     def decode(self, outputs: Array) -> Array:
         return outputs
 

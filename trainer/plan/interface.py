@@ -3,13 +3,14 @@
 import math
 from typing import Literal
 
+from sensorkiln.plan.correction import Correction
 from sensorkiln.plan.record import Record, require
 
 MAX_LAG = 10_000
 MAX_HISTORY = 60_000
 """Samples in the state, over all signals. The C indexes them with 16 bits."""
 
-Feedback = Literal["measured"]
+Feedback = Literal["measured", "predicted"]
 
 
 class Signal(Record, frozen=True):
@@ -59,6 +60,7 @@ class Interface(Record, frozen=True):
     outputs: tuple[Signal, ...]
     taps: tuple[Tap, ...]
     feedback: Feedback | None = None
+    correction: Correction | None = None
 
     def __post_init__(self) -> None:
         for signals in (self.inputs, self.outputs):
@@ -69,7 +71,7 @@ class Interface(Record, frozen=True):
         require(0 <= min(self.ages) <= self.warm_up <= MAX_LAG, f"lags go from 0 to {MAX_LAG}")
         require(sum(self.depths) + len(self.inputs) <= MAX_HISTORY, "the lags need too much memory")
         require(any(self.fed_back) == bool(self.feedback), "feedback needs a lagged target")
-        if not self.has_state:
+        if not self.warm_up:
             in_order = [tap.signal for tap in self.taps] == list(range(len(self.inputs)))
             require(in_order, "inputs without lags must be used once each, in order")
 
@@ -78,6 +80,13 @@ class Interface(Record, frozen=True):
         """For each input, whether it is a target. `step` gets a target one row late."""
         targets = {signal.name for signal in self.outputs}
         return [signal.name in targets for signal in self.inputs]
+
+    @property
+    def fed_outputs(self) -> list[tuple[int, int]]:
+        """Each input that is a target, with the output that it is the past of."""
+        outputs = [signal.name for signal in self.outputs]
+        inputs = enumerate(signal.name for signal in self.inputs)
+        return [(index, outputs.index(name)) for index, name in inputs if name in outputs]
 
     @property
     def ages(self) -> list[int]:
@@ -99,7 +108,7 @@ class Interface(Record, frozen=True):
 
     @property
     def has_state(self) -> bool:
-        return self.warm_up > 0
+        return self.warm_up > 0 or self.correction is not None
 
     @property
     def first_taps(self) -> list[int]:

@@ -46,7 +46,8 @@ class ModelRecord(Record, frozen=True, kw_only=True):
         require(n_outputs == self.plan.n_outputs, "the outputs do not fit the plan")
         if self.plan.tracks_modes:
             measured = [f"{signal.name}@1" for signal in self.interface.outputs]
-            is_fed = self.interface.tap_names[-n_outputs:] == measured and self.interface.feedback
+            is_fed = self.interface.tap_names[-n_outputs:] == measured
+            is_fed &= self.interface.feedback == "measured"
             require(is_fed, "tracking modes needs the outputs' previous measurements")
         require_table("the table of probes", self.probes, None, self.plan.n_inputs)
         if self.max_rounding_error is not None:

@@ -1,4 +1,6 @@
-"""What a sequence of calls to `reset` and `step` returns."""
+"""What a sequence of calls to `reset`, `step` and `correct` returns."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -6,17 +8,27 @@ from sensorkiln.arithmetic.status import Status
 from sensorkiln.arrays import Array, Ints, Mask
 from sensorkiln.plan.interface import MAX_LAG, Interface
 from sensorkiln.plan.tables import Tables
+from sensorkiln.reference.correction import Assays, correct
+from sensorkiln.reference.free_run import free_run
 from sensorkiln.reference.predict import BLOCK_ROWS, predict
 from sensorkiln.reference.tracker import Tracker
+
+
+class Replay(NamedTuple):
+    outputs: Array
+    status: Array
+    verdicts: Array
+    """The status of each call to `correct`."""
 
 
 def run(interface: Interface, tables: Tables, rows: Array, restarts: Mask) -> tuple[Array, Array]:
     """Return the outputs and status of one call per row, reset at the start and at restarts."""
     if not interface.has_state:
         return predict(tables, rows)
-    since_restart = _steps_since(restarts | (np.arange(len(rows)) == 0))
+    since_restart = _since_restart(restarts)
     invalid = ~tables.valid(rows)
-    invalid[np.ix_(since_restart == 0, interface.fed_back)] = False
+    is_unread = (since_restart == 0) | (interface.feedback == "predicted")
+    invalid[np.ix_(is_unread, interface.fed_back)] = False
     warming_up = since_restart < interface.warm_up
     for signal, depth in enumerate(interface.depths):
         warming_up[1:] |= _steps_since(invalid[:-1, signal]) < depth
@@ -24,6 +36,9 @@ def run(interface: Interface, tables: Tables, rows: Array, restarts: Mask) -> tu
     status |= invalid.any(axis=1) * np.uint8(Status.INVALID_INPUT)
 
     outputs = np.full((len(rows), len(interface.outputs)), tables.missing, rows.dtype)
+    if interface.feedback == "predicted":
+        free_run(interface, tables, rows, since_restart, status == 0, outputs, status)
+        return outputs, status
     signals, ages = [tap.signal for tap in interface.taps], np.array(interface.ages)
     ready = np.flatnonzero(status == 0)
     tracker = Tracker.over(ready, since_restart[ready])
@@ -32,6 +47,19 @@ def run(interface: Interface, tables: Tables, rows: Array, restarts: Mask) -> tu
         windows = rows[steps[:, None] - ages, signals]
         outputs[steps], status[steps] = predict(tables, windows, tracker)
     return outputs, status
+
+
+def replay(
+    interface: Interface, tables: Tables, rows: Array, restarts: Mask, assays: Assays
+) -> Replay:
+    """As `run`, for a model with a correction, with calls to `correct` between the steps."""
+    outputs, status = run(interface, tables, rows, restarts)
+    outputs, flags, verdicts = correct(interface, tables, outputs, _since_restart(restarts), assays)
+    return Replay(outputs, status | flags, verdicts)
+
+
+def _since_restart(restarts: Mask) -> Ints:
+    return _steps_since(restarts | (np.arange(len(restarts)) == 0))
 
 
 def _steps_since(events: Mask) -> Ints:

@@ -6,17 +6,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
 from sensorkiln.arrays import Array, Mask
-from sensorkiln.errors import CheckFailed, unknown
+from sensorkiln.errors import CheckFailed, InputError, unknown
 from sensorkiln.messages import notes
 from sensorkiln.plan import model_file
+from sensorkiln.plan.correction import Correction
 from sensorkiln.plan.interface import Signal
 from sensorkiln.plan.model_record import ARITHMETICS, ModelRecord, Validation
 from sensorkiln.plan.rules import describe_rules
 from sensorkiln.reference import stream
+from sensorkiln.reference.correction import Assays
 from sensorkiln.workflows.files import PathLike, check_model_path, write_files
 from sensorkiln.workflows.rounding import Rounding, round_model
 from sensorkiln.workflows.summary import summarise
@@ -64,12 +67,14 @@ class Model:
         units: Mapping[str, str] | None = None,
         ranges: Mapping[str, tuple[float, float]] | None = None,
         resolutions: Mapping[str, float] | None = None,
+        correction: Mapping[str, Any] | None = None,
     ) -> "Model":
         """Return the model with other settings for deployment. None leaves a setting as it is.
 
         Another `arithmetic` starts from the default rounding limit. An input saturates at the
         ends of its entry in `ranges`, and an output is limited to them. `resolutions` say what a
-        count is worth in fixed arithmetic.
+        count is worth in fixed arithmetic. `correction` adds `NAME_correct` to the C; it may
+        set `gain`, `max_age` and `max_bias`, or be empty for the defaults.
         """
         changes: dict[str, Any] = {}
         if arithmetic and arithmetic != self.record.arithmetic:
@@ -95,6 +100,8 @@ class Model:
             return replace(signal, **given)
 
         interface = self.record.interface
+        if correction is not None:
+            interface = replace(interface, correction=_amended(interface.correction, correction))
         changes["interface"] = replace(
             interface,
             inputs=tuple(map(updated, interface.inputs)),
@@ -128,6 +135,10 @@ class Model:
         """Mirror the C call by call: each row is one `in[]`, after a reset if it is a restart."""
         return stream.run(self.record.interface, self.rounding.tables, rows, restarts)
 
+    def replay(self, rows: Array, restarts: Mask, assays: Assays) -> stream.Replay:
+        """As `run`, with calls to `NAME_correct` between the steps."""
+        return stream.replay(self.record.interface, self.rounding.tables, rows, restarts, assays)
+
     def save(self, path: PathLike) -> None:
         """Write the model as JSON. Only another model file is ever overwritten."""
         path = Path(path)
@@ -160,6 +171,14 @@ class Model:
             for name, is_target in zip(self.inputs, interface.fed_back, strict=True)
         ]
         return self.rounding.tables.encode(np.array(columns).T), restarts
+
+
+def _amended(earlier: Correction | None, settings: Mapping[str, Any]) -> Correction:
+    given = {key: np.asarray(value).item() for key, value in settings.items()}
+    try:
+        return msgspec.convert(msgspec.to_builtins(earlier or {}) | given, Correction)
+    except msgspec.ValidationError as error:
+        raise InputError(f"cannot set the correction: {error}") from error
 
 
 def load(path: PathLike) -> Model:

@@ -12,7 +12,7 @@ from sensorkiln.plan.interface import Signal
 from sensorkiln.plan.plan import Scaling
 from sensorkiln.plan.record import Record, require, require_table
 
-INPUT_MARGIN = 0.5
+INPUT_MARGIN = 1.0
 """Without a range from the user, an input saturates this many spans beyond its training range."""
 OUTPUT_MARGIN = 8.0
 COUNTS_PER_SPAN = {16: 3e4, 32: 1e7}

@@ -16,6 +16,11 @@ from sensorkiln.plan.plan import Plan
 from sensorkiln.plan.record import Record, require, require_table
 
 
+def encode(values: Floats, resolutions: Floats) -> Array:
+    counts = np.clip(to_counts(values, resolutions), MISSING, MAX_COUNT)
+    return np.where(np.isfinite(values), counts, MISSING).astype(np.int32)
+
+
 class Projection(Record, frozen=True):
     """Features are held within `clamps`, as correlated inputs never reach the corners' bounds."""
 
@@ -65,8 +70,10 @@ class FixedTables(Record, frozen=True):
 
     def encode(self, values: Floats, signals: list[int] | slice = slice(None)) -> Array:
         """Return counts for columns of the given inputs. NaN and infinities are missing."""
-        counts = np.clip(to_counts(values, self.input_resolutions[signals]), MISSING, MAX_COUNT)
-        return np.where(np.isfinite(values), counts, MISSING).astype(np.int32)
+        return encode(values, self.input_resolutions[signals])
+
+    def encode_outputs(self, values: Floats) -> Array:
+        return encode(values, self.output_resolutions)
 
     def decode(self, outputs: Array) -> Array:
         return np.where(self.valid(outputs), outputs * self.output_resolutions, np.nan)
