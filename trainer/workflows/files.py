@@ -37,9 +37,7 @@ def check_subfolders(folder: Path, name: str) -> None:
     """Refuse a path that leads through a file, or through a link to somewhere else."""
     for subfolder in _subfolders(folder, name):
         if subfolder.is_symlink() or (subfolder.exists() and not subfolder.is_dir()):
-            raise InputError(
-                f"{subfolder} is a file or a link, but the export needs a folder there"
-            )
+            raise InputError(f"{subfolder} is a file or a link, but the export needs a folder")
 
 
 def _subfolders(folder: Path, name: str) -> list[Path]:
