@@ -59,6 +59,7 @@ class Type2(Record, frozen=True, tag="type2"):
         require_table("the mixture's weights", self.log_weights, n_rules)
         require(self.floors.min() >= 0 and self.whitening.word is self.word, "the mixture is wrong")
         gaps = self.whitening.prove(proof, "whitening", bound, (n_rules, len(bound)), summed=True)
+        require(not np.triu(self.whitening.factors, 1).any(), "the whitening is not triangular")
         logarithms = math.ldexp(n_rules.bit_length(), self.fraction_bits)
         offsets = self.floors + np.abs(self.log_weights.astype(float)) + logarithms
         _sum_of_squares(proof, "mixture", magnitude(gaps), offsets, self.word)
@@ -75,7 +76,8 @@ class CMeans(Record, frozen=True, tag="cmeans"):
         return self.centres.word
 
     def prove(self, proof: Proof, bound: Floats, n_rules: int) -> None:
-        require(len(self.centres.positions) == n_rules and self.b_squared >= 0, "the gate is wrong")
+        require(len(self.centres.positions) == n_rules, "the centres do not match the experts")
+        require(0 <= self.b_squared < 2**63, "the gate's softness is out of range")
         distance = self.centres.prove(proof, "centre", bound, n_groups=1)
         proof.fits("centre distance", distance + self.b_squared, self.word.product_bits)
 

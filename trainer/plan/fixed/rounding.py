@@ -19,7 +19,7 @@ from sensorkiln.plan.interface import Interface
 from sensorkiln.plan.plan import Plan
 
 LEAST_FEATURE_CLAMP = 12.0
-EXPERT_CLAMP = 16.0
+LEAST_EXPERT_CLAMP = 16.0
 """Both count in scaled units, in which the training data's deviation is about 1."""
 
 
@@ -71,6 +71,10 @@ def round_to_fixed(plan: Plan, interface: Interface, probes: Floats, words: Word
         gate = round_gate(plan.gate, z, words.gate)
     round_experts = ExpertRounder(plan, z, words.experts)
     needs_clamp = plan.n_vectors and plan.gate and not isinstance(plan.gate, NearestGate)
+    # A target with rare peaks goes many deviations from its mean, and the experts must follow.
+    extremes = np.array([(signal.low, signal.high) for signal in outputs]).T
+    peak = np.abs((extremes - plan.unscale.offset) / plan.unscale.gain).max()
+    reach = max(LEAST_EXPERT_CLAMP, 3 * float(peak))
     # Weights get about as many of the blend's bits as the experts' outputs, less one.
     spare_bits = words.experts.product_bits - 1 - (len(plan.experts) - 1).bit_length()
     weight_bits = min(words.experts.kernel_bits, (spare_bits - 1) // 2)
@@ -79,7 +83,7 @@ def round_to_fixed(plan: Plan, interface: Interface, probes: Floats, words: Word
         rounded_outputs, origin, unit = round_outputs(
             outputs, output_resolutions, plan.unscale, least_unit
         )
-        clamp = min(math.ceil(EXPERT_CLAMP / unit.min()), 2**31 - 1) if needs_clamp else None
+        clamp = min(math.ceil(reach / unit.min()), 2**31 - 1) if needs_clamp else None
         tables = FixedTables(
             input_resolutions,
             output_resolutions,

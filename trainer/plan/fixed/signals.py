@@ -64,6 +64,9 @@ class Outputs(Record, frozen=True):
         rise = (self.y_range[:, 1] - self.y_range[:, 0]) * self.multipliers.astype(float)
         proof.fits("output's rise", rise, 32)
         proof.fits("output", self.bases + rise, 32)
+        floors, ceilings = self.limits.T
+        is_within = (floors <= self.bases) & (self.bases + rise <= ceilings)
+        require((is_within & (floors < ceilings)).all(), "an output can pass its limits")
 
 
 def resolution_of(signal: Signal, word: Word) -> float:
@@ -108,6 +111,9 @@ def round_outputs(
 ) -> tuple[Outputs, Floats, Floats]:
     """Return tables for a y whose step is a whole number of counts, with y's origin and unit."""
     limits = _range_in_counts(signals, resolutions, OUTPUT_MARGIN)
+    for signal, (floor, ceiling) in zip(signals, limits, strict=True):
+        if ceiling - floor > MAX_COUNT:
+            raise Overflow(f"the range of {signal.name!r} is wider than {MAX_COUNT} counts")
     zero = integers("output's offset", unscale.offset / resolutions)
     multipliers = integers("output's step", least_unit * unscale.gain / resolutions).clip(1)
     first = -((zero - limits[:, 0]) // multipliers)
@@ -124,14 +130,14 @@ def _range_in_counts(signals: list[Signal], resolutions: Floats, margin: float) 
     ranges = []
     for signal, resolution in zip(signals, resolutions, strict=True):
         low, high = to_counts(np.array(signal.widened(0)), resolution)
-        if max(-low, high, high - low) > MAX_COUNT:
+        if max(-low, high) > MAX_COUNT:
             raise Overflow(
                 f"{signal.name!r} does not fit int32_t at a resolution of {resolution:g}"
             )
         spare = (
             0
             if signal.limits
-            else min(margin * signal.span / resolution, (MAX_COUNT - (high - low)) / 2)
+            else min(margin * signal.span / resolution, max(MAX_COUNT - (high - low), 0) / 2)
         )
         low, high = (
             max(low - math.floor(spare), -MAX_COUNT),

@@ -17,8 +17,10 @@ from sensorkiln.plan.record import Record, require, require_table
 
 
 def encode(values: Floats, resolutions: Floats) -> Array:
-    counts = np.clip(to_counts(values, resolutions), MISSING, MAX_COUNT)
-    return np.where(np.isfinite(values), counts, MISSING).astype(np.int32)
+    counts = to_counts(values, resolutions)
+    # A log of counts may hold MISSING itself. Anything lower is only far out of range.
+    is_present = np.isfinite(values) & (counts != MISSING)
+    return np.where(is_present, counts.clip(-MAX_COUNT, MAX_COUNT), MISSING).astype(np.int32)
 
 
 class Projection(Record, frozen=True):
