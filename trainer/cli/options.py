@@ -101,9 +101,28 @@ class DeploymentOptions:
         list[str] | None,
         option("--signal-unit", metavar="COLUMN=UNIT", help="A unit to show in the header."),
     ] = None
+    correct: Annotated[
+        bool, Option("--correct", help="Add NAME_correct, which follows drift by lab values.")
+    ] = False
+    correct_gain: Annotated[
+        float | None,
+        option(metavar="SHARE", help="How much of a lab value's error is taken up. Default: 0.3."),
+    ] = None
+    max_age: Annotated[
+        int | None, option(metavar="STEPS", help="Reject older lab values. Default: 63.")
+    ] = None
+    max_bias: Annotated[
+        float | None,
+        option(metavar="ERROR", help="Reject lab values further off. Default: half the span."),
+    ] = None
 
     def keywords(self) -> dict[str, Any]:
-        return vars(self) | {
+        tuning = {"gain": self.correct_gain, "max_age": self.max_age, "max_bias": self.max_bias}
+        correction = {key: value for key, value in tuning.items() if value is not None}
+        return {
+            "arithmetic": self.arithmetic,
+            "max_rounding_error": self.max_rounding_error,
+            "correction": correction if correction or self.correct else None,
             "ranges": _pairs("--range", self.ranges, _range),
             "resolutions": _pairs("--resolution", self.resolutions, float),
             "units": _pairs("--signal-unit", self.units, str),
