@@ -18,6 +18,9 @@ from sensorkiln.plan.gates import (
 def evaluate(plan, X):
     """Return the plan's outputs as (rows, outputs), in float64. The rows follow each other."""
     z = (np.asarray(X, float) - plan.scale.offset) * plan.scale.gain
+    if logs := plan.logs:
+        shifted = np.maximum(z[:, logs.inputs] - logs.origins, logs.floors)
+        z[:, logs.inputs] = logs.offsets + logs.gains * np.log2(shifted)
     if plan.projection is not None:
         z = z @ plan.projection.T
     z, measured = np.hsplit(z, [plan.n_features])
@@ -43,7 +46,9 @@ def gate_weights(gate, z):
             squared = 2 * squared / (np.sqrt(squared + b**2) + b)
         return (1 / squared) / (1 / squared).sum(axis=1, keepdims=True)
     if isinstance(gate, GaussianGate):
-        return softmax(log_memberships(gate, z).sum(axis=2), axis=1)
+        ends = [] if gate.members is None else np.cumsum(gate.members)[:-1]
+        members = np.hsplit(log_memberships(gate, z).sum(axis=2), ends)
+        return np.hstack([softmax(member, axis=1) for member in members])
     primary = (np.min if gate.least_primary else np.sum)(log_memberships(gate.primary, z), axis=2)
     whitened = gate.shifts + np.einsum("rij,nj->nri", gate.whitening, z)
     log_posteriors = log_softmax(-np.log(2) * (gate.floors + (whitened**2).sum(axis=2)), axis=1)

@@ -8,7 +8,7 @@ from sensorkiln.plan.experts import Expert, GaussianSum, PolynomialSum
 from sensorkiln.plan.gates import CMeansGate, GaussianGate, NearestGate, ResidualGate, Type2Gate
 from sensorkiln.plan.interface import Interface, Signal, Tap
 from sensorkiln.plan.model_record import ModelRecord
-from sensorkiln.plan.plan import Plan, Scaling
+from sensorkiln.plan.plan import Logs, Plan, Scaling
 
 SHAPES = {
     "affine": {},
@@ -34,6 +34,8 @@ SHAPES = {
         "correction": Correction(max_age=5),
     },
     "corrected": {"correction": Correction(gain=0.9, max_age=2)},
+    "logs": {"logs": [0, 2]},
+    "average": {"gate": "average", "experts": ["affine"] * 3 + ["gaussian"], "logs": [1]},
     "everything": {
         "gate": "gaussian",
         "experts": ["affine", "gaussian", "polynomial", "affine+gaussian"],
@@ -62,6 +64,7 @@ def _model(
     lags=(0,),
     feedback=None,
     limited=False,
+    logs=(),
     correction=None,
 ):
     size = 10 ** random.uniform(-3, 3)
@@ -82,6 +85,7 @@ def _model(
     middles, halves = _middles_and_halves(interface.tap_signals)
     plan = Plan(
         scale=Scaling(middles, 1 / halves),
+        logs=_logs(random, logs) if logs else None,
         projection=random.normal(0, 0.4, (width, len(taps))) if n_features else None,
         gate=gate and _gate(random, gate, len(experts), width),
         experts=tuple(_expert(random, kind, width, n_outputs) for kind in experts),
@@ -105,10 +109,17 @@ def _middles_and_halves(signals):
     return (low + high) / 2, (high - low) / 2
 
 
+def _logs(random, inputs):
+    gaps = random.uniform(0.05, 0.5, len(inputs))
+    return Logs(np.array(inputs), -1 - gaps, gaps / 2, random.normal(0, 0.1, len(inputs)), 1 - gaps)
+
+
 def _gate(random, kind, n_rules, n_features):
     centres = random.uniform(-1, 1, (n_rules, n_features))
     widths = random.uniform(0.3, 1.2, centres.shape)
     gaussian = GaussianGate.from_widths(centres, widths)
+    if kind == "average":
+        return GaussianGate(gaussian.slopes, gaussian.shifts, np.array([n_rules - 1, 1]))
     if kind.startswith("type2"):
         factors = random.normal(0, 0.3, (n_rules, n_features, n_features))
         covariances = factors @ factors.mT + 0.2 * np.eye(n_features)

@@ -65,6 +65,8 @@ def print_sources(
         "tap_ranges": list(map(with_range, interface.tap_names, interface.tap_signals)),
         "tables": tables,
         "gate": plan.gate and plan.gate.__struct_config__.tag,
+        "is_average": len(plan.members) > 1,
+        "member_starts": np.array([0, *(rules.stop for rules in plan.members)], np.uint16),
         "unroll": UNROLLED_FEATURES if plan.n_features <= UNROLLED_FEATURES else 4,
         "cases": list(zip(*bits, known.status, strict=True)),
         "bias": interface.correction and round_bias(interface, tables),

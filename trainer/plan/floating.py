@@ -121,7 +121,12 @@ def _fits(plan: Plan, saturation: Floats, number: FloatFormat) -> bool:
     with np.errstate(over="ignore", invalid="ignore"):
         # Every bound is at least 1, so that it also covers the tables that it multiplies.
         z = 1 + np.abs(saturation.T - plan.scale.offset).max(axis=0) * plan.scale.gain
-        bounds = [np.abs(saturation), np.abs(plan.scale.offset), z, gains**2, gains**-2]
+        bounds = [np.abs(saturation), np.abs(plan.scale.offset), z.copy(), gains**2, gains**-2]
+        if logs := plan.logs:
+            shifted = z[logs.inputs] + np.abs(logs.origins) + logs.floors
+            bounds.append(shifted)
+            octaves = np.maximum(np.log2(shifted), -np.log2(logs.floors))
+            z[logs.inputs] = 1 + np.abs(logs.offsets) + logs.gains * (1 + octaves)
         if plan.projection is not None:
             z = 1 + np.abs(plan.projection) @ z
         if plan.gate:

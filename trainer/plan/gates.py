@@ -18,15 +18,24 @@ MAX_FORGETTING = 0.99
 
 
 class GaussianGate(Record, frozen=True, tag="gaussian"):
-    """Rule i has weight 2^-sum_j (shifts[i, j] + slopes[i, j] z[j])^2, normalised to sum 1."""
+    """Rule i has weight 2^-sum_j (shifts[i, j] + slopes[i, j] z[j])^2, normalised to sum 1.
+
+    An average of models has `members`, the number of rules of each. Weights are then normalised
+    within each member, and the members' outputs are added. A slope of 0 ignores a feature.
+    """
 
     slopes: Floats
     shifts: Floats
+    members: Ints | None = None
 
     def __post_init__(self) -> None:
         require_table("the gate's slopes", self.slopes, None, None)
         require_table("the gate's shifts", self.shifts, *self.slopes.shape)
-        require((self.slopes > 0).all(), "a membership has no width")
+        require((self.slopes >= 0).all(), "a membership's width is negative")
+        if self.members is not None:
+            require_table("the members' sizes", self.members, None)
+            is_split = 0 < self.members.min() <= self.members.max() <= self.members.sum()
+            require(is_split and self.members.sum() == self.n_experts, "the members do not add up")
 
     @classmethod
     def from_widths(cls, centres: Floats, widths: Floats) -> Self:
@@ -73,6 +82,7 @@ class Type2Gate(Record, frozen=True, tag="type2"):
 
     def __post_init__(self) -> None:
         n_rules, n_features = self.n_experts, self.n_features
+        require(self.primary.members is None, "a type-2 gate cannot be an average")
         require_table("the mixture's whitening", self.whitening, n_rules, n_features, n_features)
         require_table("the mixture's shifts", self.shifts, n_rules, n_features)
         require_table("the mixture's floors", self.floors, n_rules)

@@ -1,14 +1,16 @@
 """The plan: what a fitted estimator computes from one row, in a form that both executors run.
 
-    x -> scale -> projection -> z -> gate and experts -> blend -> unscale -> y
+    x -> scale -> logs -> projection -> z -> gate and experts -> blend -> unscale -> y
 
 Lower so that scaled inputs and the experts' outputs are centred and of order one. Rounding and
 the integer formats rely on it.
 """
 
-from sensorkiln.arrays import Floats
+import numpy as np
+
+from sensorkiln.arrays import Floats, Ints
 from sensorkiln.plan.experts import Expert
-from sensorkiln.plan.gates import Gate, ResidualGate
+from sensorkiln.plan.gates import Gate, GaussianGate, NearestGate, ResidualGate
 from sensorkiln.plan.record import Record, require, require_table
 
 MAX_VECTORS = 65_535
@@ -26,10 +28,35 @@ class Scaling(Record, frozen=True):
         require((self.gain > 0).all(), "a scaling's gain must be positive")
 
 
+class Logs(Record, frozen=True):
+    """Some scaled inputs s become offset + gain * log2(max(s - origin, floor))."""
+
+    inputs: Ints
+    origins: Floats
+    floors: Floats
+    offsets: Floats
+    gains: Floats
+
+    def __post_init__(self) -> None:
+        require_table("the inputs with a logarithm", self.inputs, None)
+        for name in ("origins", "floors", "offsets", "gains"):
+            require_table(f"the logarithms' {name}", getattr(self, name), len(self.inputs))
+        require(self.inputs[0] >= 0 and (np.diff(self.inputs) > 0).all(), "logarithms out of order")
+        require(self.floors.min() >= 1e-6 and self.gains.min() > 0, "a logarithm is out of range")
+
+    def apply(self, scaled: Floats) -> Floats:
+        """Transform (rows, inputs) in plain float64, for fitting."""
+        result = scaled.copy()
+        shifted = np.maximum(scaled[:, self.inputs] - self.origins, self.floors)
+        result[:, self.inputs] = self.offsets + self.gains * np.log2(shifted)
+        return result
+
+
 class Plan(Record, frozen=True, kw_only=True):
     """A regression in fixed slots. Without a gate there is exactly one expert."""
 
     scale: Scaling
+    logs: Logs | None = None
     projection: Floats | None = None
     """(features, inputs): z = projection @ scaled inputs."""
     gate: Gate | None = None
@@ -40,6 +67,9 @@ class Plan(Record, frozen=True, kw_only=True):
         if self.projection is not None:
             require(not self.tracks_modes, "a plan that tracks modes cannot have a projection")
             require_table("the projection", self.projection, None, self.n_inputs)
+        if self.logs:
+            require(not self.tracks_modes, "a plan that tracks modes cannot have logarithms")
+            require(self.logs.inputs[-1] < self.n_inputs, "a logarithm has no input")
         n_experts = self.gate.n_experts if self.gate else 1
         require(len(self.experts) == n_experts, f"the plan needs {n_experts} experts")
         if self.gate:
@@ -67,6 +97,13 @@ class Plan(Record, frozen=True, kw_only=True):
         return len(self.unscale.offset)
 
     @property
+    def members(self) -> list[slice]:
+        """The experts of each model in an average; for a single model, all of them."""
+        sizes = self.gate.members if isinstance(self.gate, GaussianGate) else None
+        ends = [len(self.experts)] if sizes is None else np.cumsum(sizes).tolist()
+        return list(map(slice, [0, *ends], ends))
+
+    @property
     def n_vectors(self) -> int:
         return sum(len(expert.kernel.vectors) for expert in self.experts if expert.kernel)
 
@@ -75,7 +112,10 @@ class Plan(Record, frozen=True, kw_only=True):
         """How large the plan is, in words."""
         counts = {
             "input": self.n_inputs,
-            "rule": len(self.experts) if self.gate else 0,
+            "averaged model": len(self.members) * (len(self.members) > 1),
+            "mode" if isinstance(self.gate, NearestGate | ResidualGate) else "rule": sum(
+                rules.stop - rules.start for rules in self.members if rules.stop > rules.start + 1
+            ),
             "kernel vector": self.n_vectors,
         }
         return ", ".join(f"{n} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n)

@@ -11,6 +11,7 @@ from sensorkiln.arrays import Floats
 from sensorkiln.plan.fixed.experts import ExpertRounder
 from sensorkiln.plan.fixed.gates import round_gate, round_residual
 from sensorkiln.plan.fixed.linear import Quantity, round_linear
+from sensorkiln.plan.fixed.logs import round_logs
 from sensorkiln.plan.fixed.proof import Proof, finest
 from sensorkiln.plan.fixed.signals import resolution_of, round_inputs, round_outputs
 from sensorkiln.plan.fixed.tables import FixedTables, Projection
@@ -60,9 +61,12 @@ def round_to_fixed(plan: Plan, interface: Interface, probes: Floats, words: Word
     )
     tap_resolutions = input_resolutions[[tap.signal for tap in interface.taps]]
     inputs, z = round_inputs(interface.tap_signals, tap_resolutions, plan.scale, words.front)
-    projection = None
+    logs = projection = None
+    scaled_probes = (probes - plan.scale.offset) * plan.scale.gain
+    if plan.logs:
+        logs, z = round_logs(plan.logs, z, words.experts, words.front)
+        scaled_probes = plan.logs.apply(scaled_probes)
     if plan.projection is not None:
-        scaled_probes = (probes - plan.scale.offset) * plan.scale.gain
         projection, z = _round_projection(plan.projection, z, scaled_probes, words)
     z, measured = z[: plan.n_features], z[plan.n_features :]
 
@@ -76,7 +80,8 @@ def round_to_fixed(plan: Plan, interface: Interface, probes: Floats, words: Word
     peak = np.abs((extremes - plan.unscale.offset) / plan.unscale.gain).max()
     reach = max(LEAST_EXPERT_CLAMP, 3 * float(peak))
     # Weights get about as many of the blend's bits as the experts' outputs, less one.
-    spare_bits = words.experts.product_bits - 1 - (len(plan.experts) - 1).bit_length()
+    members = np.array([rules.stop - rules.start for rules in plan.members])
+    spare_bits = words.experts.product_bits - 1 - (int(members.max()) - 1).bit_length()
     weight_bits = min(words.experts.kernel_bits, (spare_bits - 1) // 2)
 
     def with_unit(least_unit: float) -> FixedTables:
@@ -88,11 +93,13 @@ def round_to_fixed(plan: Plan, interface: Interface, probes: Floats, words: Word
             input_resolutions,
             output_resolutions,
             inputs,
+            logs,
             projection,
             round_residual(plan.gate, measured, origin, unit, words.experts)
             if isinstance(plan.gate, ResidualGate)
             else gate,
-            round_experts(origin, unit, clamp),
+            round_experts(origin / len(members), unit, clamp),
+            members,
             weight_bits,
             rounded_outputs,
         )

@@ -9,6 +9,7 @@ from sensorkiln.arrays import Array, Floats, Ints, Mask
 from sensorkiln.plan.fixed.experts import Experts
 from sensorkiln.plan.fixed.gates import Gate, Nearest, Residual
 from sensorkiln.plan.fixed.linear import Linear, magnitude
+from sensorkiln.plan.fixed.logs import FixedLogs
 from sensorkiln.plan.fixed.proof import Proof
 from sensorkiln.plan.fixed.signals import Inputs, Outputs, to_counts
 from sensorkiln.plan.interface import Interface
@@ -42,9 +43,12 @@ class FixedTables(Record, frozen=True):
     """Of the C's `in[]`."""
     output_resolutions: Floats
     inputs: Inputs
+    logs: FixedLogs | None
     projection: Projection | None
     gate: Gate | None
     experts: Experts
+    members: Ints
+    """The number of rules of each model in an average."""
     weight_bits: int
     """The fraction bits of a rule's weight in the blend."""
     outputs: Outputs
@@ -92,9 +96,13 @@ class FixedTables(Record, frozen=True):
         require(resolutions.min() > 0, "a resolution is not positive")
         tags = [gate and gate.__struct_config__.tag for gate in (self.gate, plan.gate)]
         same_blocks = tags[0] == tags[1] and (self.projection is None) == (plan.projection is None)
+        same_blocks &= (self.logs is None) == (plan.logs is None)
+        same_blocks &= self.members.tolist() == [own.stop - own.start for own in plan.members]
         require(same_blocks, "the rounded tables are not those of the plan")
 
         scaled = self.inputs.prove(proof, plan.n_inputs)
+        if self.logs:
+            scaled = self.logs.prove(proof, scaled, self.experts.word)
         z = self.projection.prove(proof, scaled, plan.n_features) if self.projection else scaled
         z, measured = z[: plan.n_features], z[plan.n_features :]
         y = self.experts.prove(proof, z, n_rules, plan.n_outputs)
@@ -105,6 +113,11 @@ class FixedTables(Record, frozen=True):
         if self.blends:
             word = self.experts.word
             require(0 < self.weight_bits <= word.kernel_bits, "the weights' bits are out of range")
-            proof.fits("blended sum", (n_rules << self.weight_bits) * (y + 1), word.product_bits)
+            proof.fits(
+                "blended sum",
+                (int(self.members.max()) << self.weight_bits) * (y + 1),
+                word.product_bits,
+            )
+            proof.fits("sum of members", len(self.members) * y, 32)
         self.outputs.prove(proof, plan.n_outputs)
         return proof

@@ -10,6 +10,7 @@ from sensorkiln.plan.fixed.tables import FixedTables
 from sensorkiln.reference.fixed import gates
 from sensorkiln.reference.fixed.arithmetic import apply
 from sensorkiln.reference.fixed.experts import expert_outputs
+from sensorkiln.reference.fixed.functions import log2
 from sensorkiln.reference.tracker import Tracker
 
 
@@ -21,6 +22,9 @@ def evaluate(tables: FixedTables, counts: Array, tracker: Tracker) -> tuple[Arra
     outside = (valid & _beyond(counts, inputs.trusted)).any(axis=0)
     held = np.clip(counts, inputs.saturation[:, :1], inputs.saturation[:, 1:])
     z = ((held - inputs.centres[:, None]) * inputs.gains[:, None]) >> inputs.shifts[:, None]
+    if logs := tables.logs:
+        shifted = np.maximum(z[logs.inputs] + logs.biases[:, None], logs.floors[:, None])
+        z[logs.inputs] = (log2(shifted, tables.experts.word) - logs.centres[:, None]) >> logs.shift
     if tables.projection:
         projected, clamps = apply(tables.projection.linear, z), tables.projection.clamps[:, None]
         z = np.clip(projected, -clamps, clamps)
@@ -62,4 +66,7 @@ def _combine(tables: FixedTables, z: Ints, tracker: Tracker) -> Ints:
             distances, bits = gates.type2_distances(gate, z, word), gate.fraction_bits
         case CMeans():
             distances, bits = gates.cmeans_distances(gate, z, word), word.log_bits
-    return gates.blend(distances, bits, local, tables.weight_bits, word)
+    ends = np.cumsum(tables.members)[:-1]
+    members = zip(np.split(distances, ends), np.split(local, ends), strict=True)
+    blends = [gates.blend(own, bits, theirs, tables.weight_bits, word) for own, theirs in members]
+    return np.asarray(np.sum(blends, axis=0))

@@ -1,5 +1,8 @@
 """The whole plan, from raw inputs to engineering units."""
 
+from functools import reduce
+from itertools import islice
+
 import numpy as np
 
 from sensorkiln.arithmetic.status import Status
@@ -17,6 +20,7 @@ from sensorkiln.reference.floating.arithmetic import add_products
 from sensorkiln.reference.floating.blend import blend
 from sensorkiln.reference.floating.experts import expert_outputs
 from sensorkiln.reference.floating.guard import guard
+from sensorkiln.reference.floating.log2 import log2
 from sensorkiln.reference.tracker import Tracker
 
 
@@ -24,6 +28,9 @@ def evaluate(tables: FloatTables, inputs: Array, tracker: Tracker) -> tuple[Arra
     """Return the outputs, as (outputs, samples), and each sample's status."""
     plan, number = tables.plan, tables.number
     z, status = guard(tables, inputs)
+    if logs := plan.logs:
+        shifted = np.maximum(z[logs.inputs] - logs.origins[:, None], logs.floors[:, None])
+        z[logs.inputs] = logs.offsets[:, None] + logs.gains[:, None] * log2(shifted, number)
     if plan.projection is not None:
         z = add_products(np.zeros(plan.n_features, number.real), plan.projection, z)
     z, measured = z[: plan.n_features], z[plan.n_features :]
@@ -32,7 +39,9 @@ def evaluate(tables: FloatTables, inputs: Array, tracker: Tracker) -> tuple[Arra
         case None:
             y = next(experts)
         case GaussianGate():
-            y = blend(gaussian_gate.distances(plan.gate, z), experts, number)
+            distances = gaussian_gate.distances(plan.gate, z)
+            members = (distances[rules] for rules in plan.members)
+            y = reduce(np.add, (blend(own, islice(experts, len(own)), number) for own in members))
         case Type2Gate():
             y = blend(type2_gate.distances(plan.gate, z, number), experts, number)
         case CMeansGate():
