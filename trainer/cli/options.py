@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, is_dataclass
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from typer import Option
@@ -65,6 +66,19 @@ class FitOptions:
     group: Annotated[
         str | None,
         option(metavar="COLUMN", help="Batches: lags stay within one, validation holds them out."),
+    ] = None
+    time: Annotated[
+        str | None,
+        option(metavar="COLUMN", help="Numbers or date-times. Lags never cross a gap in them."),
+    ] = None
+    period: Annotated[
+        str | None, option(metavar="STEP", help="Resample to this period, like 5, 30s or 5min.")
+    ] = None
+    lab: Annotated[
+        Path | None, option(metavar="FILE", help="Assays of the target, joined by sampling time.")
+    ] = None
+    lab_time: Annotated[
+        str | None, option(metavar="COLUMN", help="The lab file's times. Default: as --time.")
     ] = None
     split: Annotated[
         str, Option(metavar="time|shuffle", help="Validate on blocks, or on independent rows.")

@@ -58,6 +58,7 @@ def print_sources(
         "value": tables.c_type,
         "bits": f"uint{8 * known.inputs.itemsize}_t",
         "interface": interface,
+        "period": record.clock and record.clock.describe(),
         "inputs": describe_inputs(interface, tables),
         "outputs": describe_outputs(interface, tables),
         "input_names": [signal.name for signal in interface.inputs],

@@ -3,6 +3,7 @@
 from typing import Any, Literal, get_args
 
 from sensorkiln.arrays import Floats
+from sensorkiln.plan.clock import Clock
 from sensorkiln.plan.fixed.tables import FixedTables
 from sensorkiln.plan.interface import Interface
 from sensorkiln.plan.plan import Plan
@@ -30,6 +31,7 @@ class ModelRecord(Record, frozen=True, kw_only=True):
     max_rounding_error: float | None = None
     group: str | None = None
     """The column at whose changes a model with memory starts afresh."""
+    clock: Clock | None = None
     array_columns: tuple[str, ...] = ()
     """The names given to the columns of the array that was fitted on, used or not."""
     validation: Validation | None = None

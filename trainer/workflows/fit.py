@@ -12,6 +12,7 @@ from sensorkiln.errors import InputError
 from sensorkiln.estimators.registry import DEFAULT_METHOD, make_estimator
 from sensorkiln.plan.interface import Feedback
 from sensorkiln.plan.model_record import ModelRecord
+from sensorkiln.workflows.history import read_history
 from sensorkiln.workflows.model import Model
 from sensorkiln.workflows.training_set import probes_like, training_set
 from sensorkiln.workflows.validation import validate
@@ -27,6 +28,10 @@ def fit(
     method: str = DEFAULT_METHOD,
     settings: Mapping[str, Any] | None = None,
     group: str | None = None,
+    time: str | None = None,
+    period: str | float | None = None,
+    lab: Source | None = None,
+    lab_time: str | None = None,
     split: str = "time",
     feedback: Feedback | None = None,
     seed: int = 0,
@@ -37,6 +42,9 @@ def fit(
     `target` names one or more columns, or holds their values. `inputs` are spelled as on the
     command line ("flow", "flow@0..3") and default to the other numeric columns. `settings` go to
     the method's estimator, and any further keywords to `Model.configured`.
+
+    `time` names a column of numbers or date-times, and `period` (5, "30s") resamples the rows.
+    `lab` is a table of assays, joined by sampling time; `lab_time` names its times if they differ.
 
     >>> model = fit(frame, "humidity", ["temperature", "reading"], split="shuffle")
     """
@@ -49,11 +57,12 @@ def fit(
     )
     estimator = make_estimator(method, settings or {}, cv=None, seed=seed)
     selector = estimator.get_params().get("selector")
+    history = read_history(
+        table, targets, group=group, time=time, period=period, lab=lab, lab_time=lab_time
+    )
     rows = training_set(
-        table,
-        targets,
+        history,
         listed,
-        group=group,
         split=split,
         feedback=feedback,
         seed=seed,
@@ -66,6 +75,7 @@ def fit(
         method=method,
         settings=estimator.chosen_,
         group=group,
+        clock=history.clock,
         array_columns=tuple(given.columns) if holds_inputs else (),
         validation=validate(estimator, rows),
         interface=rows.interface,

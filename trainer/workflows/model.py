@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from sensorkiln.arrays import Array, Mask
 from sensorkiln.errors import CheckFailed, InputError, unknown
-from sensorkiln.messages import notes
 from sensorkiln.plan import model_file
 from sensorkiln.plan.correction import Correction
 from sensorkiln.plan.interface import Signal
@@ -126,8 +125,12 @@ class Model:
         array given to `fit`, or else `inputs`. A target among the inputs is given at its own row,
         as it was for `fit`.
         """
-        outputs, status = self.run(*self._calls(data))
-        outputs = self.rounding.tables.decode(outputs)
+        from sensorkiln.workflows.recording import read_recording
+
+        recording = read_recording(self, data)
+        outputs, status = self.run(recording.rows, recording.restarts)
+        outputs = self.rounding.tables.decode(outputs)[recording.steps]
+        status = status[recording.steps]
         outputs = outputs[:, 0] if len(self.outputs) == 1 else outputs
         return (outputs, status) if return_status else outputs
 
@@ -152,25 +155,6 @@ class Model:
             with suppress(CheckFailed):
                 record = replace(record, fixed=self.rounding.tables)
         return model_file.encode(record)
-
-    def _calls(self, data: "Source") -> tuple[Array, Mask]:
-        """Return the C's `in[]` for each row of a table, and where the state is reset."""
-        from sensorkiln.data.lags import lagged, restarts_of
-        from sensorkiln.data.sources import as_table
-
-        interface, group = self.record.interface, self.record.group
-        table = as_table(data, self.record.array_columns, self.inputs, label_column=group)
-        restarts = np.arange(len(table)) == 0
-        if interface.has_state and group:
-            if group in table:
-                restarts = restarts_of(table.labels(group))
-            else:
-                notes.warning("there is no column %r, so the rows count as one recording", group)
-        columns = [
-            lagged(table.numbers(name), 1, restarts) if is_target else table.numbers(name)
-            for name, is_target in zip(self.inputs, interface.fed_back, strict=True)
-        ]
-        return self.rounding.tables.encode(np.array(columns).T), restarts
 
 
 def _amended(earlier: Correction | None, settings: Mapping[str, Any]) -> Correction:

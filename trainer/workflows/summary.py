@@ -14,6 +14,7 @@ def summarise(record: ModelRecord) -> list[str]:
     return [
         f"Model: {record.method} with {record.plan.size}" + f" ({settings})" * bool(settings),
         f"Inputs: {', '.join(record.interface.tap_names)}",
+        *([f"Period: {record.clock.describe()}"] if record.clock else []),
         *describe_validation(record),
     ]
 

@@ -8,11 +8,12 @@ import numpy as np
 
 from sensorkiln.arrays import Floats, Folds, Ints
 from sensorkiln.data import splits
-from sensorkiln.data.lags import lagged, parse_input, restarts_of
+from sensorkiln.data.lags import lagged, parse_input
 from sensorkiln.data.table import Table
 from sensorkiln.errors import InputError, unknown
 from sensorkiln.messages import notes
 from sensorkiln.plan.interface import MAX_LAG, Feedback, Interface, Signal, Tap
+from sensorkiln.workflows.history import History
 
 MIN_ROWS = 10
 N_PROBES = 256
@@ -24,13 +25,15 @@ Lag = tuple[str, int]
 
 @dataclass(frozen=True)
 class TrainingSet:
+    history: History
+    """Every step of the recording, with or without a label."""
     interface: Interface
     taps: Floats
     """The plan's inputs: the estimator's, then any measurements that only track its modes."""
     n_inputs: int
     targets: Floats
     positions: Ints
-    """Where each row stands in the table."""
+    """Where each row stands among the steps of the history."""
     since_restart: Ints
     """How far each row stands from the start of its recording."""
     groups: Ints | None
@@ -64,11 +67,9 @@ class TrainingSet:
 
 
 def training_set(
-    table: Table,
-    targets: Sequence[str],
+    history: History,
     inputs: Sequence[str] | None,
     *,
-    group: str | None,
     split: str,
     feedback: Feedback | None,
     seed: int,
@@ -79,9 +80,9 @@ def training_set(
         raise unknown("split", split, get_args(splits.Split))
     if feedback and feedback not in get_args(Feedback):
         raise unknown("feedback", feedback, get_args(Feedback))
-    targets = list(dict.fromkeys(map(table.find, targets)))
+    table, targets, group = history.table, history.targets, history.group
     _need_rows(len(table), "the table has")
-    lags = _choose_lags(table, targets, inputs, group)
+    lags = _choose_lags(history, inputs)
     n_regressors = len(lags)
     if selector == "residual":
         _check_tracking(feedback, split, group)
@@ -92,17 +93,22 @@ def training_set(
             "shuffling rows that share lagged samples flatters the error; use --split time"
         )
 
-    groups = table.labels(group) if group else None
-    restarts = restarts_of(np.zeros(len(table), np.int64) if groups is None else groups)
-    columns = {name: table.numbers(name) for name in dict.fromkeys([*targets, *dict(lags)])}
-    _need_rows(len(table) - max(lag for _, lag in lags), "the longest lag leaves")
+    groups, restarts = history.timeline.groups, history.timeline.restarts
+    n_steps = len(restarts)
+    columns = {name: history.column(name) for name in dict.fromkeys([*targets, *dict(lags)])}
+    _need_rows(n_steps - max(lag for _, lag in lags), "the longest lag leaves")
     X = np.column_stack([lagged(columns[name], lag, restarts) for name, lag in lags])
     Y = np.column_stack([columns[name] for name in targets])
-    reachable = ~np.isnan(lagged(np.zeros(len(table)), max(lag for _, lag in lags), restarts))
+    reachable = ~np.isnan(lagged(np.zeros(n_steps), max(lag for _, lag in lags), restarts))
     usable = np.isfinite(X).all(axis=1) & np.isfinite(Y).all(axis=1)
-    _need_rows(int(usable.sum()), "missing values and lags leave")
+    causes = "missing values, gaps" if history.clock else "missing values"
+    _need_rows(int(usable.sum()), f"{causes} and lags leave")
+    if history.lab:
+        # Between assays, a row without a label is the rule.
+        reachable &= np.isfinite(Y).any(axis=1)
     if n_missing := int((reachable & ~usable).sum()):
-        notes.warning("left out %d of %d rows with missing values", n_missing, len(table))
+        n_rows = reachable.sum() if history.lab else n_steps
+        notes.warning("left out %d of %d rows with missing values", n_missing, n_rows)
     X, Y = X[usable], Y[usable]
     for name, values in zip([name for name, _ in lags] + targets, [*X.T, *Y.T], strict=True):
         if (largest := np.abs(values).max()) > MAX_MAGNITUDE:
@@ -111,7 +117,8 @@ def training_set(
                 "empty the cell if it marks a missing value"
             )
 
-    if not inputs and (unused := [name for name in table.columns if name not in (*columns, group)]):
+    unused = [name for name in table.columns if name not in (*columns, *history.keys)]
+    if unused and not inputs:
         notes.warning("left out columns that are not numeric: %s", ", ".join(map(repr, unused)))
     kept = _informative(X[:, :n_regressors], lags[:n_regressors])
     if selector == "given" and n_regressors - 1 not in kept:
@@ -124,6 +131,7 @@ def training_set(
     positions, starts = np.flatnonzero(usable), np.flatnonzero(restarts)
     X, lags = X[:, kept], [lags[index] for index in kept]
     return TrainingSet(
+        history=history,
         interface=_interface(table, lags, X, targets, Y, feedback),
         taps=X,
         n_inputs=n_inputs,
@@ -154,18 +162,20 @@ def _need_rows(n_rows: int, cause: str) -> None:
         raise InputError(f"too few rows: {cause} {max(n_rows, 0)}, and a fit needs {MIN_ROWS}")
 
 
-def _choose_lags(
-    table: Table, targets: list[str], inputs: Sequence[str] | None, group: str | None
-) -> list[Lag]:
+def _choose_lags(history: History, inputs: Sequence[str] | None) -> list[Lag]:
+    table, targets = history.table, history.targets
     if not targets:
         raise InputError("name at least one target")
     if not inputs:
-        others = [name for name in table.numeric_columns() if name not in (*targets, group)]
+        others = [name for name in table.numeric_columns() if name not in targets + history.keys]
         if not others:
             raise InputError("the table has no numeric column besides the target")
         return [(name, 0) for name in others]
-    parsed = [parse_input(spelling, table, MAX_LAG) for spelling in inputs]
-    return list(dict.fromkeys((table.find(name), lag) for name, lags in parsed for lag in lags))
+    lags: list[Lag] = []
+    for spelling in inputs:
+        name, listed = parse_input(spelling, [*table.columns, *targets], MAX_LAG)
+        lags += [(name if name in targets else table.find(name), lag) for lag in listed]
+    return list(dict.fromkeys(lags))
 
 
 def _check_feedback(lags: list[Lag], targets: list[str], feedback: Feedback | None) -> None:
