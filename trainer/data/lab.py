@@ -30,7 +30,7 @@ class LabResults:
     def labels(self, target: str, n_steps: int) -> Floats:
         """Return the mean of each step's assays, or NaN where it has none."""
         means = pd.Series(self.values[target]).groupby(self.steps).mean()
-        return means.reindex(range(n_steps)).to_numpy(np.float64)
+        return np.asarray(means.reindex(range(n_steps)), np.float64)
 
 
 def read_assays(
@@ -56,7 +56,7 @@ def read_assays(
         filled = ~np.isnan([*values.values(), np.full(len(table), np.nan)]).all(axis=0)
         if not filled.any():
             raise InputError(f"there is no value of {' or '.join(map(repr, targets))}; {listing}")
-        table = Table(table.frame[filled], table.row_word, table.units)
+        table = Table(table.frame.iloc[np.flatnonzero(filled)], table.row_word, table.units)
         sampled = read_times(table, time)
         batches = _batches(table, process.table, group)
     except InputError as error:

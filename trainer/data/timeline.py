@@ -43,7 +43,8 @@ class Timeline:
         sampled = values[self.sources]
         if self.stamps is None or self.times is None:
             return sampled
-        skipped = np.setdiff1d(np.flatnonzero(~np.isnan(values)), self.sources)
+        is_skipped = self.sources[self.steps] != np.arange(len(values))
+        skipped = np.flatnonzero(is_skipped & ~np.isnan(values))
         rows = skipped[np.argsort(self.stamps.values[skipped], kind="stable")]
         # A skipped row lies just before the next step, unless a later row repeats its time.
         own = self.steps[rows]
