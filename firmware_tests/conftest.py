@@ -2,13 +2,16 @@
 
 import pytest
 
-from firmware_tests.tools import FAMILIES, need_compiler
+from firmware_tests.tools import FAMILIES, is_avr, need_compiler
 from sensorkiln.verification.chips import CHIPS
 
 
-@pytest.fixture(params=["host", *CHIPS])
+@pytest.fixture(params=["host", *(name for name, chip in CHIPS.items() if not is_avr(chip))])
 def chip(request):
-    """Each chip, and None for the host. Narrow it by parametrizing names with `indirect=True`."""
+    """Each 32-bit chip, and None for the host. Choose others by name, with `indirect=True`.
+
+    AVR has one compiler and no float64, so test_avr.py covers it.
+    """
     return None if request.param == "host" else CHIPS[request.param]
 
 

@@ -2,6 +2,7 @@
 
 import platform
 import re
+from itertools import filterfalse, is_avr
 
 import numpy as np
 import pytest
@@ -56,7 +57,7 @@ def test_every_block(shape, arithmetic, tmp_path):
     for family, flags in (("gcc", ["-Ofast", "-march=native"]), ("clang", ["-O3", "-ffast-math"])):
         options = {"compiler": need_compiler(family), "flags": flags + hosted}
         assert_exact(model, firmware, 5000, flush_to_zero=True, **options)
-    for chip in CHIPS.values():
+    for chip in filterfalse(is_avr, CHIPS.values()):
         options = {"compiler": need_compiler("gcc", chip), "flags": ["-Ofast", *hosted]}
         assert_exact(model, firmware, 100, chip=chip, **options)
 

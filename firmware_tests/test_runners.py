@@ -7,7 +7,7 @@ from importlib import metadata
 import numpy as np
 import pytest
 
-from firmware_tests.tools import missing, need, need_compiler
+from firmware_tests.tools import is_avr, missing, need, need_compiler
 from sensorkiln.errors import CheckFailed, InputError
 from sensorkiln.verification import runner
 from sensorkiln.verification.chips import CHIPS, find_chip
@@ -168,7 +168,7 @@ def test_a_crash_or_a_hang_fails(tmp_path, monkeypatch, chip, compiler, body, ca
         run_rows(write(tmp_path, f"{PREDICT} {{ {body} }}"), chip=chip, compiler=compiler)
 
 
-@on(*CHIPS)
+@on(*(name for name, chip in CHIPS.items() if not is_avr(chip)))
 def test_chips_with_an_fpu_use_it(tmp_path, chip, compiler):
     firmware = write(tmp_path, PRODUCT, selftest=None)
     cost = measure(firmware, rows(firmware, 3), chip=chip, compiler=compiler)

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 
 import pytest
 
+from sensorkiln.verification.chips import AvrCore
 from sensorkiln.verification.compilers import available_compilers
 
 FAMILIES = ("gcc", "clang", "zig")
@@ -27,8 +28,14 @@ def need_module(module):
         missing(module)
 
 
+def is_avr(chip):
+    return bool(chip) and isinstance(chip.core, AvrCore)
+
+
 def need_compiler(family=None, chip=None):
     """Return a compiler of a family (or of any) for a chip that can be run, or for the host."""
+    if is_avr(chip):
+        need("simavr")
     if chip:
         need_module("unicorn")
         need_module("elftools")

@@ -47,11 +47,13 @@ def print_verification(verification: "Verification") -> None:
             ]
         )
         if cost:
+            unit, mean, most = "instructions", cost.instructions, cost.max_instructions
+            if cost.cycles is not None:
+                unit, mean, most = "cycles", cost.cycles, cost.max_cycles
             say(
                 [
                     f"  flash {cost.flash} B (tables {cost.tables} B), RAM {cost.ram} B, "
-                    f"stack {cost.stack} B, {cost.instructions:.0f} instructions per prediction "
-                    f"(at most {cost.max_instructions})"
+                    f"stack {cost.stack} B, {mean:.0f} {unit} per prediction (at most {most})"
                 ]
             )
     if verification.passed:

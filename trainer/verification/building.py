@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from sensorkiln.codegen.environment import render
 from sensorkiln.errors import InputError
-from sensorkiln.verification.chips import Chip
+from sensorkiln.verification.chips import AvrCore, Chip
 from sensorkiln.verification.compilers import Compiler
 from sensorkiln.verification.firmware import Firmware
 from sensorkiln.verification.processes import execute
@@ -53,12 +53,34 @@ class Workshop:
         roots = ["harness_run", "harness_selftest", "harness_flush_to_zero"]
         return self._image(chip, self._all_sources(), roots, ())
 
+    def avr_image(
+        self, chip: Chip, core: AvrCore, link_flags: Sequence[str] = (), *, selftest: bool
+    ) -> Path:
+        """Build a whole program for an AVR, which runs the rows that follow it in flash."""
+        sources = [self._copy(".c"), self.render("avr.c", ram=core.ram, selftest=selftest)]
+        if selftest:
+            sources.append(self._copy("_selftest.c"))
+        return self._link_for_avr(chip, sources, [], link_flags)
+
+    def _link_for_avr(
+        self, chip: Chip, sources: list[str], options: list[str], link_flags: Sequence[str]
+    ) -> Path:
+        options = [*chip.flags["gcc"], *_TRIMMED, *options]
+        if not link_flags:
+            options.append("-nodefaultlibs")
+        # avr-libc keeps the float operators in libm.
+        libraries = [*link_flags, "-lm", *self.compiler.runtime]
+        return self._compile(".elf", options, sources, libraries, chip.name)
+
     def model_image(self, chip: Chip, link_flags: Sequence[str]) -> Path:
         """Build the model alone for a chip, with one `NAME_harness_state` if it has memory."""
         sources, roots = [self._copy(".c")], ["predict"]
         if self.firmware.has_state:
             sources.append(self.render("state.c"))
             roots = ["step", "reset", "harness_state"]
+        if isinstance(chip.core, AvrCore):
+            kept = [f"-Wl,-u,{self.firmware.name}_{root}" for root in roots]
+            return self._link_for_avr(chip, sources, ["-nostartfiles", *kept], link_flags)
         return self._image(chip, sources, roots, link_flags)
 
     def _all_sources(self) -> list[str]:

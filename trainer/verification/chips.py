@@ -16,6 +16,14 @@ class UnicornCore:
 
 
 @dataclass(frozen=True)
+class AvrCore:
+    """A processor that simavr simulates, under the chip's name. Sizes are in bytes."""
+
+    flash: int
+    ram: int
+
+
+@dataclass(frozen=True)
 class Chip:
     """A target processor."""
 
@@ -24,8 +32,8 @@ class Chip:
     gcc_names: tuple[str, ...]
     """The names that its GCC goes by, the most usual first."""
     flags: dict[str, tuple[str, ...]]
-    """The flags that select it, by compiler family."""
-    core: UnicornCore
+    """The flags that select it, by each compiler family that can build for it."""
+    core: UnicornCore | AvrCore
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -79,6 +87,9 @@ CHIPS = {
         ),
         _rv32("mac", "UC_CPU_RISCV32_SIFIVE_E31"),
         _rv32("mfc", "UC_CPU_RISCV32_SIFIVE_U34"),
+        Chip(
+            "atmega328p", False, ("avr-gcc",), {"gcc": ("-mmcu=atmega328p",)}, AvrCore(32768, 2048)
+        ),
     )
 }
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Literal
 
 from sensorkiln.errors import InputError
-from sensorkiln.verification.chips import Chip
+from sensorkiln.verification.chips import AvrCore, Chip
 
 INSTALL_CHIPS = "pip install 'sensorkiln[chips]'"
 
@@ -35,6 +35,8 @@ def find_compiler(chip: Chip | None = None) -> Compiler:
     """Return the preferred compiler for a chip, or for this computer."""
     for compiler in _candidates(chip):
         return compiler
+    if chip and isinstance(chip.core, AvrCore):
+        raise InputError(f"found no C compiler for {chip.name}; install gcc-avr and avr-libc")
     target, usual = (chip.name, chip.gcc_names[0]) if chip else ("this computer", "gcc or clang")
     raise InputError(f"found no C compiler for {target}; install {usual}, or run: {INSTALL_CHIPS}")
 
@@ -50,8 +52,15 @@ def available_compilers(chip: Chip | None = None) -> list[Compiler]:
     return list(distinct.values())
 
 
+def has_library(compiler: Compiler, chip: Chip, file: str) -> bool:
+    """Tell whether a GCC finds a library for a chip. If not, it prints the bare name back."""
+    return _ask(*compiler.command, *chip.flags["gcc"], f"-print-file-name={file}") != file
+
+
 def _candidates(chip: Chip | None) -> Iterator[Compiler]:
     yield from _cross_compilers(chip) if chip else _host_compilers()
+    if chip and "zig" not in chip.flags:
+        return
     try:
         version = metadata.version("ziglang")
     except metadata.PackageNotFoundError:
@@ -77,7 +86,7 @@ def _cross_compilers(chip: Chip) -> Iterator[Compiler]:
         yield replace(gcc, description=gcc.description.replace("gcc", Path(gcc.command[0]).stem))
         libgcc = libgcc or _ask(*gcc.command, *chip.flags["gcc"], "-print-libgcc-file-name")
     # Distributions ship clang without a runtime for bare chips, so it borrows GCC's.
-    if libgcc and shutil.which("ld.lld") and (clang := _on_path("clang")):
+    if libgcc and "clang" in chip.flags and shutil.which("ld.lld") and (clang := _on_path("clang")):
         yield replace(clang, runtime=(libgcc,))
 
 

@@ -11,7 +11,7 @@ from unicorn import arm_const, riscv_const
 
 from sensorkiln.errors import CheckFailed
 from sensorkiln.verification.building import FLASH_START, RAM_START
-from sensorkiln.verification.chips import Chip
+from sensorkiln.verification.chips import Chip, UnicornCore
 from sensorkiln.verification.image import Image
 
 # unicorn is only partly annotated.
@@ -66,17 +66,17 @@ _ARCHITECTURES = {
 class Emulator:
     """A chip with an image loaded. Flash is read-only, and a stray access is a crash."""
 
-    def __init__(self, chip: Chip, image: Image, *, timeout: float) -> None:
+    def __init__(self, chip: Chip, core: UnicornCore, image: Image, *, timeout: float) -> None:
         self.instructions = 0
         """How many the last call executed, once `count_instructions` was called."""
         self._chip = chip
         self._image = image
         self._timeout = timeout
-        self._is_arm = chip.core.architecture == "arm"
-        self._architecture = _ARCHITECTURES[chip.core.architecture]
+        self._is_arm = core.architecture == "arm"
+        self._architecture = _ARCHITECTURES[core.architecture]
         self._next_buffer = _BUFFERS_START
         self._cpu = cpu = _Uc(self._architecture.identifier, self._architecture.mode)
-        cpu.ctl_set_cpu_model(getattr(arm_const if self._is_arm else riscv_const, chip.core.model))
+        cpu.ctl_set_cpu_model(getattr(arm_const if self._is_arm else riscv_const, core.model))
         if chip.has_fpu and not self._is_arm:
             cpu.reg_write(riscv_const.UC_RISCV_REG_MSTATUS, _RISCV_FPU_ON)
         self._load()

@@ -59,8 +59,11 @@ class Cost:
     """Variables and one `NAME_state`."""
     stack: int
     """The deepest that any call wrote."""
-    instructions: float
-    """The mean per call, after warm-up."""
-    max_instructions: int
     symbols: frozenset[str]
     """Every function and variable that was linked."""
+    instructions: float | None = None
+    """The mean per call, after warm-up. They are not counted on AVR."""
+    max_instructions: int | None = None
+    cycles: float | None = None
+    """The same in clock cycles, which only AVR's simulator knows."""
+    max_cycles: int | None = None

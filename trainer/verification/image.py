@@ -10,6 +10,7 @@ from elftools.elf.sections import SymbolTableSection
 
 # A compiler's own helpers have reserved names, apart from ARM's aliases of memcpy and its kin.
 _LIBRARY_NAME = re.compile(r"[a-z][a-z0-9]*|__aeabi_mem\w+")
+_AVR_RAM_START = 0x80_0000
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,17 @@ class Image:
     """The address of each function and variable."""
     library_routines: list[str]
     """The libc and libm routines that came with the compiler's runtime, as they do with zig."""
+    table_bytes: int
+    """The size of the read-only data."""
 
 
 def read_image(path: Path) -> Image:
     """Return the memory contents and the symbols of an ELF file."""
     sections, symbols = [], []
     with path.open("rb") as file:
-        for section in ELFFile(file).iter_sections():
+        elf = ELFFile(file)
+        is_avr = elf["e_machine"] == "EM_AVR"
+        for section in elf.iter_sections():
             flags = section["sh_flags"]
             if flags & SH_FLAGS.SHF_ALLOC and section["sh_size"]:
                 sections.append(
@@ -65,7 +70,13 @@ def read_image(path: Path) -> Image:
         and (
             symbol["st_other"]["visibility"] == "STV_HIDDEN"
             or symbol["st_info"]["bind"] == "STB_WEAK"
+            or (is_avr and symbol["st_info"]["bind"] == "STB_GLOBAL" and symbol.name != "main")
         )
     ]
     addresses = {symbol.name: symbol["st_value"] for symbol in symbols}
-    return Image(sections, addresses, sorted(routines, key=len))
+    tables = [part.size for part in sections if not (part.writable or part.executable)]
+    if is_avr:
+        # Its linker puts tables into the section of the code.
+        objects = [symbol for symbol in symbols if symbol["st_info"]["type"] == "STT_OBJECT"]
+        tables = [symbol["st_size"] for symbol in objects if symbol["st_value"] < _AVR_RAM_START]
+    return Image(sections, addresses, sorted(routines, key=len), sum(tables))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sensorkiln.errors import CheckFailed
 
-_CAUSE = re.compile(r"error\b|undefined|multiple definition|cannot find|Error:")
+_CAUSE = re.compile(r"error\b|undefined|multiple definition|cannot find|not fit|not within|Error:")
 
 
 def execute(command: Sequence[str], folder: Path, *, failure: str, timeout: float) -> None:

@@ -1,7 +1,9 @@
 """Runs an export on this computer or on an emulated chip, and measures what it costs there."""
 
+import shutil
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,12 +15,13 @@ from sensorkiln.arithmetic.status import Status
 from sensorkiln.errors import CheckFailed, InputError
 from sensorkiln.verification import host_process
 from sensorkiln.verification.building import Workshop, open_workshop
-from sensorkiln.verification.chips import Chip
-from sensorkiln.verification.compilers import INSTALL_CHIPS, Compiler, find_compiler
+from sensorkiln.verification.chips import AvrCore, Chip, UnicornCore
+from sensorkiln.verification.compilers import INSTALL_CHIPS, Compiler, find_compiler, has_library
 from sensorkiln.verification.firmware import Cost, Firmware, Run
 from sensorkiln.verification.processes import execute
 
 if TYPE_CHECKING:
+    from sensorkiln.verification.avr import Board
     from sensorkiln.verification.image import Image
 
 TIMEOUT_SECONDS = 60.0
@@ -56,11 +59,17 @@ def run(
     status = np.full(rows, _UNWRITTEN, np.uint8)
     buffers = (inputs, restarts, outputs, status)
     compiler = compiler or find_compiler(chip)
+    if chip:
+        _check_chip(firmware, chip, compiler)
     with open_workshop(firmware, compiler, flags) as workshop:
-        if chip:
-            passed = _run_on_chip(workshop, chip, buffers, flush_to_zero)
-        else:
+        if not chip:
             passed = _run_on_host(workshop, buffers, flush_to_zero)
+        elif isinstance(chip.core, AvrCore):
+            board = _avr_board(workshop, chip, chip.core, selftest=True)
+            answers, passed = board.run(inputs, restarts), board.selftest_passed
+            outputs[:], status[:] = answers["outputs"], answers["status"]
+        else:
+            passed = _run_on_chip(workshop, chip, chip.core, buffers, flush_to_zero)
     return Run(outputs, status, passed, compiler.description)
 
 
@@ -79,12 +88,41 @@ def measure(
     Counting is far slower than `run`, so a few dozen rows are a good number.
     """
     firmware.check_inputs(inputs)
-    _need_emulator(chip)
+    compiler = compiler or find_compiler(chip)
+    _check_chip(firmware, chip, compiler)
+    with open_workshop(firmware, compiler, flags) as workshop:
+        if isinstance(chip.core, AvrCore):
+            board = _avr_board(workshop, chip, chip.core, link_flags, selftest=False)
+        image = _read(workshop.model_image(chip, link_flags), chip, with_libc=bool(link_flags))
+        if isinstance(chip.core, AvrCore):
+            status, counts = board.time(inputs)
+            stack = board.stack
+        else:
+            status, counts, stack = _count_instructions(firmware, inputs, chip, chip.core, image)
+    if firmware.has_state:
+        counts = counts[status & Status.WARMING_UP == 0]
+    if not len(counts):
+        raise InputError(f"{len(inputs)} rows are too few to measure {firmware.name} after warm-up")
+    cost = Cost(
+        flash=sum(len(part.contents) for part in image.sections),
+        tables=image.table_bytes,
+        ram=sum(part.size for part in image.sections if part.writable),
+        stack=stack,
+        symbols=frozenset(image.symbols),
+    )
+    mean, most = float(counts.mean()), int(counts.max())
+    if isinstance(chip.core, AvrCore):
+        return replace(cost, cycles=mean, max_cycles=most)
+    return replace(cost, instructions=mean, max_instructions=most)
+
+
+def _count_instructions(
+    firmware: Firmware, inputs: NDArray[Any], chip: Chip, core: UnicornCore, image: "Image"
+) -> tuple[NDArray[np.uint8], NDArray[np.int64], int]:
+    """Return each row's status and instructions, and the depth of the stack."""
     from sensorkiln.verification.emulator import Emulator
 
-    with open_workshop(firmware, compiler or find_compiler(chip), flags) as workshop:
-        image = _read(workshop.model_image(chip, link_flags), chip, with_libc=bool(link_flags))
-    emulator = Emulator(chip, image, timeout=TIMEOUT_SECONDS)
+    emulator = Emulator(chip, core, image, timeout=TIMEOUT_SECONDS)
     row_address = emulator.allocate(firmware.n_inputs * inputs.itemsize)
     arguments = [row_address, emulator.allocate(firmware.n_outputs * inputs.itemsize)]
     function = f"{firmware.name}_predict"
@@ -93,23 +131,23 @@ def measure(
         emulator.call(f"{firmware.name}_reset", state)
         function, arguments = f"{firmware.name}_step", [state, *arguments]
     emulator.count_instructions()
-    counts = []
-    for row in inputs:
+    status, counts = np.empty(len(inputs), np.uint8), np.empty(len(inputs), np.int64)
+    for index, row in enumerate(inputs):
         emulator.write(row_address, row.tobytes())
-        status = emulator.call(function, *arguments)
-        if not (firmware.has_state and status & Status.WARMING_UP):
-            counts.append(emulator.instructions)
-    if not counts:
-        raise InputError(f"{len(inputs)} rows are too few to measure {firmware.name} after warm-up")
-    return Cost(
-        flash=sum(len(part.contents) for part in image.sections),
-        tables=sum(part.size for part in image.sections if not (part.writable or part.executable)),
-        ram=sum(part.size for part in image.sections if part.writable),
-        stack=emulator.stack_used(),
-        instructions=sum(counts) / len(counts),
-        max_instructions=max(counts),
-        symbols=frozenset(image.symbols),
-    )
+        status[index] = emulator.call(function, *arguments) & 0xFF
+        counts[index] = emulator.instructions
+    return status, counts, emulator.stack_used()
+
+
+def _avr_board(
+    workshop: Workshop, chip: Chip, core: AvrCore, link_flags: Sequence[str] = (), *, selftest: bool
+) -> "Board":
+    from sensorkiln.verification.avr import Board, fitting
+
+    with fitting(workshop.firmware.name, chip, core):
+        path = workshop.avr_image(chip, core, link_flags, selftest=selftest)
+    image = _read(path, chip, with_libc=bool(link_flags))
+    return Board(workshop, chip, core, image, timeout=TIMEOUT_SECONDS)
 
 
 def _run_on_host(workshop: Workshop, buffers: Sequence[NDArray[Any]], flush_to_zero: bool) -> bool:
@@ -129,15 +167,18 @@ def _run_on_host(workshop: Workshop, buffers: Sequence[NDArray[Any]], flush_to_z
 
 
 def _run_on_chip(
-    workshop: Workshop, chip: Chip, buffers: Sequence[NDArray[Any]], flush_to_zero: bool
+    workshop: Workshop,
+    chip: Chip,
+    core: UnicornCore,
+    buffers: Sequence[NDArray[Any]],
+    flush_to_zero: bool,
 ) -> bool:
     """As `_run_on_host`. Rows go in batches, so that a hang is told from a long job."""
-    _need_emulator(chip)
     from sensorkiln.verification.emulator import Emulator
 
     name = workshop.firmware.name
     image = _read(workshop.harness_image(chip), chip, with_libc=False)
-    emulator = Emulator(chip, image, timeout=TIMEOUT_SECONDS)
+    emulator = Emulator(chip, core, image, timeout=TIMEOUT_SECONDS)
     if flush_to_zero:
         emulator.call(f"{name}_harness_flush_to_zero")
     first_batch = _packed([buffer[:_CHIP_BATCH_ROWS] for buffer in buffers])
@@ -162,7 +203,14 @@ def _unpack(contents: bytes, result: NDArray[Any]) -> None:
     result.reshape(-1).view(np.uint8)[:] = np.frombuffer(contents, np.uint8)
 
 
-def _need_emulator(chip: Chip) -> None:
+def _check_chip(firmware: Firmware, chip: Chip, compiler: Compiler) -> None:
+    if isinstance(chip.core, AvrCore):
+        if firmware.c_type == "double":
+            raise InputError(f"{chip.name} has no float64; export in float32 or fixed arithmetic")
+        if not has_library(compiler, chip, "libm.a"):
+            raise InputError(f"building for {chip.name} needs avr-libc; install it")
+        if not shutil.which("simavr"):
+            raise InputError(f"simulating {chip.name} needs simavr; install it")
     if not (find_spec("unicorn") and find_spec("elftools")):
         raise InputError(f"emulating {chip.name} needs unicorn and pyelftools: {INSTALL_CHIPS}")
 
