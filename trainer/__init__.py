@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from sensorkiln.estimators.type2_ts import (
         Type2TakagiSugenoRegressor as Type2TakagiSugenoRegressor,
     )
+    from sensorkiln.workflows.backtest import backtest as backtest
     from sensorkiln.workflows.convert import convert as convert
     from sensorkiln.workflows.export import export as export
     from sensorkiln.workflows.fit import fit as fit
@@ -43,6 +44,7 @@ _HOMES = {
     "PiSigmaRegressor": "estimators.pi_sigma",
     "KFCMLSSVMRegressor": "estimators.kfcm_lssvm",
     "SwitchedLSSVMRegressor": "estimators.switched_lssvm",
+    "backtest": "workflows.backtest",
     "convert": "workflows.convert",
     "export": "workflows.export",
     "fit": "workflows.fit",

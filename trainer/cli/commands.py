@@ -13,6 +13,7 @@ from sensorkiln.cli import printing
 from sensorkiln.cli.console import say
 from sensorkiln.cli.options import (
     Arithmetic,
+    AssayOptions,
     Chips,
     DeploymentOptions,
     FitOptions,
@@ -103,6 +104,16 @@ def predict(model_path: ModelPath, data: Data, arithmetic: Arithmetic = None) ->
     """Print, as CSV, exactly what the C returns for each row."""
     model = sensorkiln.load(model_path).configured(arithmetic=arithmetic)
     printing.print_predictions(model.outputs, *model.predict(data, return_status=True))
+
+
+@app.command()
+@with_option_groups
+def backtest(
+    model_path: ModelPath, data: Data, assays: AssayOptions, deployment: DeploymentOptions
+) -> None:
+    """Replay history with late lab values, and print the error with and without correction."""
+    model = sensorkiln.load(model_path)
+    say(str(sensorkiln.backtest(model, data, **vars(assays), **deployment.keywords())).split("\n"))
 
 
 @app.command()

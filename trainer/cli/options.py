@@ -84,7 +84,7 @@ class FitOptions:
         str, Option(metavar="time|shuffle", help="Validate on blocks, or on independent rows.")
     ] = "time"
     feedback: Annotated[
-        str | None, option(metavar="measured", help="Where a lagged target comes from.")
+        str | None, option(metavar="measured|predicted", help="Where a lagged target comes from.")
     ] = None
     seed: Annotated[int, Option(metavar="N", help="Seeds every random choice.")] = 0
 
@@ -141,6 +141,22 @@ class DeploymentOptions:
             "resolutions": _pairs("--resolution", self.resolutions, float),
             "units": _pairs("--signal-unit", self.units, str),
         }
+
+
+@dataclass
+class AssayOptions:
+    every: Annotated[
+        int | None, option(metavar="N", help="Every Nth row's target is an assay. Default: 1.")
+    ] = None
+    lab: Annotated[
+        Path | None, option(metavar="FILE", help="Assays by sampling time, instead of --every.")
+    ] = None
+    lab_time: Annotated[
+        str | None, option(metavar="COLUMN", help="The lab file's times. Default: as in DATA.")
+    ] = None
+    delay: Annotated[
+        str, Option(metavar="ROWS|DURATION", help="How late an assay arrives: 10, or 90min.")
+    ] = "0"
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
