@@ -148,6 +148,7 @@ def test_forms_of_dates(cells):
         ([1, NAN], {}, "empty in row 1"),
         (["2024-01-01", "2024-01-02"], {"period": 5}, "needs a unit"),
         ([1, 2], {"period": "5s"}, "plain number"),
+        ([1, 2], {"period": 0.1}, "no shorter than"),
         ([1, 2], {"period": "0"}, "cannot read --period"),
         ([1, 2], {"lab": pd.DataFrame({"at": [1], "y": [1]})}, "--lab-time"),
         ([1, 2], {"lab": pd.DataFrame({"t": [9], "y": [1]})}, "no assay"),

@@ -61,6 +61,11 @@ def read_history(
         given = None if period is None else parse_period(period, stamps)
         timeline = timed(stamps, groups, given, resample=resamples)
         assert timeline.period is not None
+        if resamples and timeline.restarts.all():
+            raise InputError(
+                f"at --period {period}, no row follows another without a gap; "
+                "choose a period no shorter than the usual interval"
+            )
         clock = Clock(time, timeline.period, stamps.is_dated, resamples)
     assays = None
     if lab is not None:
