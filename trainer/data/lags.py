@@ -39,3 +39,9 @@ def lagged(values: Floats, lag: int, restarts: Mask) -> Floats:
     rows = np.arange(len(values))
     first_of_run = np.maximum.accumulate(np.where(restarts, rows, 0))
     return np.where(rows - lag >= first_of_run, values[np.maximum(rows - lag, 0)], np.nan)
+
+
+def held(values: Floats, restarts: Mask) -> Floats:
+    """Return the latest finite value up to each row, or NaN if there is none since the restart."""
+    latest = np.maximum.accumulate(np.arange(len(values)) * (np.isfinite(values) | restarts))
+    return values[latest]

@@ -89,6 +89,13 @@ class Interface(Record, frozen=True):
         return [(index, outputs.index(name)) for index, name in inputs if name in outputs]
 
     @property
+    def loops(self) -> list[tuple[int, int, int]]:
+        """Each tap that reads a target, with that output and its lag."""
+        fed = dict(self.fed_outputs)
+        taps = enumerate(self.taps)
+        return [(index, fed[tap.signal], tap.lag) for index, tap in taps if tap.signal in fed]
+
+    @property
     def ages(self) -> list[int]:
         """For each tap, how many steps ago its sample was passed in."""
         fed_back = self.fed_back

@@ -12,6 +12,7 @@ from sensorkiln.errors import InputError
 from sensorkiln.estimators.registry import DEFAULT_METHOD, make_estimator
 from sensorkiln.plan.interface import Feedback
 from sensorkiln.plan.model_record import ModelRecord
+from sensorkiln.workflows.free_run import fit_free_run, output_ranges
 from sensorkiln.workflows.history import read_history
 from sensorkiln.workflows.model import Model
 from sensorkiln.workflows.training_set import probes_like, training_set
@@ -68,18 +69,25 @@ def fit(
         seed=seed,
         selector=selector,
     )
-    estimator.set_params(cv=rows.folds(np.arange(len(rows.targets))))
-    estimator.fit(rows.inputs, rows.targets)
+    if rows.runs:
+        ranges = deployment.get("ranges") or {}
+        plan, chosen, validation = fit_free_run(estimator, rows, ranges)
+        deployment["ranges"] = output_ranges(rows, ranges)
+    else:
+        estimator.set_params(cv=rows.folds(np.arange(len(rows.targets))))
+        estimator.fit(rows.inputs, rows.targets)
+        plan, chosen = estimator.to_plan(), estimator.chosen_
+        validation = validate(estimator, rows)
     holds_inputs = given.is_positional and all(s.name in given for s in rows.interface.inputs)
     record = ModelRecord(
         method=method,
-        settings=estimator.chosen_,
+        settings=chosen,
         group=group,
         clock=history.clock,
         array_columns=tuple(given.columns) if holds_inputs else (),
-        validation=validate(estimator, rows),
+        validation=validation,
         interface=rows.interface,
-        plan=estimator.to_plan(),
+        plan=plan,
         probes=probes_like(rows.taps, seed),
     )
     return Model(record).configured(**deployment)

@@ -14,6 +14,7 @@ from sensorkiln.plan.floating import round_to_float
 from sensorkiln.plan.model_record import ModelRecord
 from sensorkiln.plan.tables import Tables
 from sensorkiln.reference.predict import predict
+from sensorkiln.workflows.loop_probes import step_responses
 
 SHARE_OF_RMSE = 0.2
 """Independent errors add in squares, so this adds 2 % to the RMSE."""
@@ -27,7 +28,7 @@ SAFETY = 0.8
 class Rounding:
     tables: Tables
     error: Floats
-    """The RMS difference from float64 on the model's probes, per output."""
+    """The RMS difference from float64 on the model's probes, or in free runs from them, per output."""
     limit: Floats
 
     @property
@@ -47,12 +48,19 @@ def rounding_limit(record: ModelRecord) -> Floats:
 def round_model(record: ModelRecord) -> Rounding:
     """Return the model's tables, unless rounding changes its predictions by more than the limit."""
     probes = _as_measured(record)
-    exact, _ = predict(round_to_float(record.plan, record.interface, FLOAT64), probes)
+    unrounded = round_to_float(record.plan, record.interface, FLOAT64)
+    exact, _ = predict(unrounded, probes)
+    runs_free = record.interface.feedback == "predicted"
+    responses = step_responses(record.interface, unrounded, probes) if runs_free else None
     signals = [tap.signal for tap in record.interface.taps]
 
     def measured(tables: Tables) -> Rounding:
         outputs, _ = predict(tables, tables.encode(probes, signals))
-        return Rounding(tables, rms(tables.decode(outputs) - exact), rounding_limit(record))
+        error = rms(tables.decode(outputs) - exact)
+        if responses is not None:
+            in_loop = rms(step_responses(record.interface, tables, probes) - responses)
+            error = np.maximum(error, in_loop)
+        return Rounding(tables, error, rounding_limit(record))
 
     if record.fixed:
         return measured(record.fixed)

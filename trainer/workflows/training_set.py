@@ -6,9 +6,10 @@ from typing import get_args
 
 import numpy as np
 
+from sensorkiln.algorithms.runs import Runs
 from sensorkiln.arrays import Floats, Folds, Ints
 from sensorkiln.data import splits
-from sensorkiln.data.lags import lagged, parse_input
+from sensorkiln.data.lags import held, lagged, parse_input
 from sensorkiln.data.table import Table
 from sensorkiln.errors import InputError, unknown
 from sensorkiln.messages import notes
@@ -39,6 +40,10 @@ class TrainingSet:
     groups: Ints | None
     split: str
     seed: int
+    last_values: Floats | None = None
+    """With measured feedback, each target as it was at the newest lag that is fed back."""
+    runs: Runs | None = None
+    """With predicted feedback, these rows and the unlabelled ones between them."""
 
     @property
     def inputs(self) -> Floats:
@@ -88,6 +93,8 @@ def training_set(
         _check_tracking(feedback, split, group)
         lags += [(name, 1) for name in targets]
     _check_feedback(lags, targets, feedback)
+    if feedback == "predicted" and split == "shuffle" and not group:
+        raise InputError("a free run follows the rows in order, so it needs --split time")
     if split == "shuffle" and any(lag for _, lag in lags) and not group:
         notes.warning(
             "shuffling rows that share lagged samples flatters the error; use --split time"
@@ -97,7 +104,10 @@ def training_set(
     n_steps = len(restarts)
     columns = {name: history.column(name) for name in dict.fromkeys([*targets, *dict(lags)])}
     _need_rows(n_steps - max(lag for _, lag in lags), "the longest lag leaves")
-    X = np.column_stack([lagged(columns[name], lag, restarts) for name, lag in lags])
+    latest = {name: held(columns[name], restarts) for name in targets}
+    # A free run goes on where a label is missing, and starts from the latest that there is.
+    read = columns | latest if feedback == "predicted" else columns
+    X = np.column_stack([lagged(read[name], lag, restarts) for name, lag in lags])
     Y = np.column_stack([columns[name] for name in targets])
     reachable = ~np.isnan(lagged(np.zeros(n_steps), max(lag for _, lag in lags), restarts))
     usable = np.isfinite(X).all(axis=1) & np.isfinite(Y).all(axis=1)
@@ -109,6 +119,7 @@ def training_set(
     if n_missing := int((reachable & ~usable).sum()):
         n_rows = reachable.sum() if history.lab else n_steps
         notes.warning("left out %d of %d rows with missing values", n_missing, n_rows)
+    every_X, every_Y = X, Y
     X, Y = X[usable], Y[usable]
     for name, values in zip([name for name, _ in lags] + targets, [*X.T, *Y.T], strict=True):
         if (largest := np.abs(values).max()) > MAX_MAGNITUDE:
@@ -130,9 +141,17 @@ def training_set(
     kept += range(n_regressors, len(lags))
     positions, starts = np.flatnonzero(usable), np.flatnonzero(restarts)
     X, lags = X[:, kept], [lags[index] for index in kept]
+    interface = _interface(table, lags, X, targets, Y, feedback)
+    last_values = runs = None
+    if interface.feedback == "predicted":
+        runs = Runs.of(every_X[:, kept], every_Y, usable, restarts, np.array(interface.loops))
+    elif interface.feedback:
+        newest = min(lag for _, _, lag in interface.loops)
+        last = np.column_stack([lagged(latest[name], newest, restarts) for name in targets])[usable]
+        last_values = np.where(np.isfinite(last), last, Y.mean(axis=0))
     return TrainingSet(
         history=history,
-        interface=_interface(table, lags, X, targets, Y, feedback),
+        interface=interface,
         taps=X,
         n_inputs=n_inputs,
         targets=Y,
@@ -141,6 +160,8 @@ def training_set(
         groups=None if groups is None else groups[usable],
         split=split,
         seed=seed,
+        last_values=last_values,
+        runs=runs,
     )
 
 
@@ -186,7 +207,7 @@ def _check_feedback(lags: list[Lag], targets: list[str], feedback: Feedback | No
         if not feedback:
             raise InputError(
                 f"{name}@{lag} is a past value of a target: add --feedback measured if the "
-                "device will measure it, or else leave it out"
+                "device will measure it, or --feedback predicted to feed the model its own outputs"
             )
     if feedback and not past_targets:
         raise InputError(f"--feedback needs a lagged target among the inputs, like {targets[0]}@1")

@@ -28,8 +28,9 @@ def validate(fitted: PlanRegressor[Any], data: TrainingSet) -> Validation:
     linear = held_out if isinstance(fitted, LinearRegressor) else _linear_baseline(data)
     baselines = {"linear baseline": rmse(linear)}
     horizon = "one step ahead" if data.interface.feedback else "from the inputs alone"
+    if data.last_values is not None:
+        baselines["repeat the last value"] = rmse(data.last_values)
     if fitted.to_plan().tracks_modes:
-        baselines["previous measurement"] = rmse(data.taps[:, data.n_inputs :])
         horizon += ", in the mode that earlier measurements picked"
     if isinstance(fitted, SwitchedLSSVMRegressor):
         for caveat in fitted.caveats():
