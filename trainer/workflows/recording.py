@@ -47,12 +47,15 @@ def read_recording(model: "Model", data: Source) -> Recording:
     record = model.record
     table = as_table(data, record.array_columns, model.inputs, label_column=record.group)
     timeline = _timeline(record, table)
-    columns = [
-        lagged(timeline.labels(table.numbers(name)), 1, timeline.restarts)
-        if is_target
-        else timeline.samples(table.numbers(name))
-        for name, is_target in zip(model.inputs, record.interface.fed_back, strict=True)
-    ]
+
+    def signal(name: str) -> Floats:
+        if name not in model.outputs:
+            return timeline.samples(table.numbers(name))
+        if name not in table and record.interface.feedback == "predicted":
+            return np.full(len(timeline), np.nan)
+        return lagged(timeline.labels(table.numbers(name)), 1, timeline.restarts)
+
+    columns = [signal(name) for name in model.inputs]
     return Recording(table, model.rounding.tables.encode(np.array(columns).T), timeline)
 
 
