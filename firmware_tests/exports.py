@@ -2,8 +2,7 @@
 
 import sensorkiln
 from sensorkiln.verification import runner, stimuli
-from sensorkiln.verification.comparison import compare
-from sensorkiln.workflows.verify import firmware_of
+from sensorkiln.workflows.verify import firmware_of, run_trial
 
 WARNINGS = [
     "-Wall",
@@ -20,14 +19,8 @@ def exported(model, folder, name="sensor"):
     return firmware_of(model, sensorkiln.export(model, folder, name=name), name)
 
 
-def run_and_compare(model, firmware, n_rows=600, **options):
-    rows, restarts = stimuli.trial(model.record, model.rounding.tables, n_rows)
-    run = runner.run(firmware, rows, restarts, **options)
-    return compare(rows, model.run(rows, restarts), (run.outputs, run.status)), run
-
-
 def assert_exact(model, firmware, n_rows=600, **options):
-    comparison, run = run_and_compare(model, firmware, n_rows, **options)
+    comparison, run = run_trial(model, firmware, n_rows, **options)
     assert comparison.first_mismatch is None
     assert run.selftest_passed
 

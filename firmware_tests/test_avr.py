@@ -14,9 +14,7 @@ from sensorkiln.verification.chips import CHIPS
 from tests.random_models import SHAPES, random_model
 
 AVR = CHIPS["atmega328p"]
-# GCC 5 holds `|=` on a uint8_t, as on the status, to be a narrowing conversion.
-AVR_WARNINGS = [*WARNINGS, "-Wno-error=conversion"]
-FLAG_SETS = {"Os": ["-Os", "-std=c99", *AVR_WARNINGS], "lto": ["-O2", "-flto"]}
+FLAG_SETS = {"Os": ["-Os", "-std=c99", *WARNINGS], "lto": ["-O2", "-flto"]}
 
 
 @pytest.fixture(autouse=True)
@@ -40,7 +38,7 @@ def test_every_block_is_exact_and_owns_no_ram(shape, arithmetic, tmp_path):
 @pytest.mark.parametrize("arithmetic", ["float32", "fixed"])
 def test_cpp_is_exact_without_warnings(arithmetic, tmp_path):
     model = random_model("everything", arithmetic)
-    flags = ["-Os", "-x", "c++", "-std=c++11", *AVR_WARNINGS]
+    flags = ["-Os", "-x", "c++", "-std=c++11", *WARNINGS]
     assert_exact(model, exported(model, tmp_path), 100, chip=AVR, flags=flags)
 
 

@@ -2,14 +2,14 @@
 
 import platform
 import re
-from itertools import filterfalse, is_avr
+from itertools import filterfalse
 
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from firmware_tests.exports import WARNINGS, assert_exact, exported, run_and_compare
-from firmware_tests.tools import need_compiler
+from firmware_tests.exports import WARNINGS, assert_exact, exported
+from firmware_tests.tools import is_avr, need_compiler
 from sensorkiln import CheckFailed, Model
 from sensorkiln.plan.experts import Expert
 from sensorkiln.plan.interface import Signal
@@ -17,6 +17,7 @@ from sensorkiln.plan.model_record import ARITHMETICS
 from sensorkiln.plan.plan import Plan, Scaling
 from sensorkiln.verification import runner
 from sensorkiln.verification.chips import CHIPS
+from sensorkiln.workflows.verify import run_trial
 from tests.random_models import SHAPES, random_model
 
 # -fbuiltin lets the compiler turn loops into memcpy, as it may in a hosted build.
@@ -104,7 +105,7 @@ def test_the_trial_notices_fused_arithmetic(tmp_path):
     firmware = exported(model, tmp_path)
     source = tmp_path / "sensor.c"
     source.write_text(source.read_text().replace("vmla", "vfma"))
-    comparison, _ = run_and_compare(model, firmware, chip=chip, compiler=need_compiler("gcc", chip))
+    comparison, _ = run_trial(model, firmware, 600, chip=chip, compiler=need_compiler("gcc", chip))
     assert comparison.differing > 20
 
 
@@ -120,5 +121,5 @@ def test_the_trial_notices_a_change_in_any_table(tmp_path):
         digit = entry.start(entry.lastindex)
         changed = "1" if original[digit] != "1" else "2"
         source.write_text(original[:digit] + changed + original[digit + 1 :])
-        comparison, _ = run_and_compare(model, firmware, compiler=need_compiler())
+        comparison, _ = run_trial(model, firmware, 600, compiler=need_compiler())
         assert comparison.differing, table[1]

@@ -27,6 +27,17 @@ def test_a_free_run_feeds_on_itself_after_the_measurements_of_its_warm_up():
     assert model.predict(unmeasured).tobytes() == model.predict(table).tobytes()
 
 
+@pytest.mark.parametrize("arithmetic", ["float32", "fixed"])
+def test_a_million_steps_stay_within_the_limits(arithmetic):
+    model = random_model("free-run", arithmetic)
+    table = recording(model, 1_000_000)
+    table[::1000, 1] = 1e30
+    outputs = model.predict(table)[3:]
+    floor, ceiling = model.record.interface.outputs[0].limits
+    assert np.isfinite(outputs).all()
+    assert np.abs(outputs[:, 0] - (floor + ceiling) / 2).max() <= 0.5001 * (ceiling - floor)
+
+
 def test_a_free_run_starts_without_measurements_and_recovers_from_faults():
     model = random_model("free-run")
     table = recording(model, 14)

@@ -77,7 +77,7 @@ class Workshop:
         sources, roots = [self._copy(".c")], ["predict"]
         if self.firmware.has_state:
             sources.append(self.render("state.c"))
-            roots = ["step", "reset", "harness_state"]
+            roots = ["step", "reset", "harness_state", *["correct"] * self.firmware.has_correction]
         if isinstance(chip.core, AvrCore):
             kept = [f"-Wl,-u,{self.firmware.name}_{root}" for root in roots]
             return self._link_for_avr(chip, sources, ["-nostartfiles", *kept], link_flags)

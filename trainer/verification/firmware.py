@@ -22,6 +22,13 @@ class Firmware:
     n_outputs: int
     has_state: bool
     """Whether it has `NAME_reset` and `NAME_step` in place of `NAME_predict`."""
+    has_correction: bool = False
+    rows_hold_assays: bool = False
+    """Whether `n_inputs` also counts a lab value per output and an age, which follow each row.
+
+    Unless the age is negative, `NAME_correct` is then called after the step. Its flags for an
+    invalid and a rejected value come back as bits 6 and 7 of the step's status.
+    """
 
     @property
     def dtype(self) -> np.dtype[Any]:

@@ -8,9 +8,10 @@ from sensorkiln.arithmetic.integers import MAX_COUNT, MISSING
 from sensorkiln.arrays import Array, Floats, Mask
 from sensorkiln.plan.fixed.tables import FixedTables
 from sensorkiln.plan.floating import FloatTables
-from sensorkiln.plan.interface import Signal
+from sensorkiln.plan.interface import Interface, Signal
 from sensorkiln.plan.model_record import ModelRecord
 from sensorkiln.plan.tables import Tables
+from sensorkiln.reference.correction import Assays
 
 N_TYPICAL_CASES = 5
 
@@ -58,6 +59,20 @@ def trial(record: ModelRecord, tables: Tables, n_rows: int) -> tuple[Array, Mask
     if interface.has_state:
         _thin_out(rows, ~tables.valid(rows), interface.warm_up, random)
     return rows, restarts
+
+
+def assays(interface: Interface, tables: Tables, outputs: Array) -> Assays:
+    """Return lab values for a run with these outputs: plausible, exact, wild, stale and invalid."""
+    assert interface.correction
+    random, max_age = np.random.default_rng(0), interface.correction.max_age
+    steps = np.flatnonzero(random.random(len(outputs)) < 0.5)
+    ages = random.choice([0, 0, 1, max_age // 2, max_age, max_age + 1, 2**16 - 1], len(steps))
+    predicted = tables.decode(outputs[np.maximum(steps - ages, 0)])
+    sizes = random.choice([0, 0.01, 0.1, 0.5, 1e3, np.nan], predicted.shape)
+    errors = sizes * [signal.span for signal in interface.outputs] * random.normal(size=sizes.shape)
+    values = tables.encode_outputs(np.nan_to_num(predicted) + errors)
+    any_bits = np.frombuffer(random.bytes(values.nbytes), values.dtype).reshape(values.shape)
+    return Assays(steps, ages, np.where(random.random(values.shape) < 0.1, any_bits, values))
 
 
 def _probes(record: ModelRecord) -> Floats:

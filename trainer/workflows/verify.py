@@ -1,10 +1,14 @@
 """Compiles an export, runs it, and compares every bit with Python."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from sensorkiln import __version__
+from sensorkiln.arithmetic.status import Status
 from sensorkiln.codegen.names import check_name
 from sensorkiln.codegen.packages import find_package
 from sensorkiln.errors import CheckFailed
@@ -12,7 +16,7 @@ from sensorkiln.messages import progress
 from sensorkiln.verification import runner, stimuli
 from sensorkiln.verification.chips import Chip, find_chip
 from sensorkiln.verification.comparison import Comparison, compare
-from sensorkiln.verification.firmware import Cost, Firmware
+from sensorkiln.verification.firmware import Cost, Firmware, Run
 from sensorkiln.workflows.export import MODEL_FILE, export_files
 from sensorkiln.workflows.files import PathLike
 from sensorkiln.workflows.manifest import Manifest, digest, is_intact, read_manifest
@@ -95,8 +99,29 @@ def verify(
 
 
 def firmware_of(model: Model, folder: Path, name: str) -> Firmware:
-    c_type, has_state = model.rounding.tables.c_type, model.record.interface.has_state
-    return Firmware(folder, name, c_type, len(model.inputs), len(model.outputs), has_state)
+    interface = model.record.interface
+    shape = (model.rounding.tables.c_type, len(model.inputs), len(model.outputs))
+    return Firmware(folder, name, *shape, interface.has_state, interface.correction is not None)
+
+
+def run_trial(
+    model: Model, firmware: Firmware, n_rows: int, **options: Any
+) -> tuple[Comparison, Run]:
+    """Run the C on about `n_rows` trial inputs, with `runner.run`'s options, and compare it."""
+    tables = model.rounding.tables
+    rows, restarts = stimuli.trial(model.record, tables, n_rows)
+    outputs, status = model.run(rows, restarts)
+    if firmware.has_correction:
+        assays = stimuli.assays(model.record.interface, tables, outputs)
+        outputs, status, verdicts = model.replay(rows, restarts, assays)
+        for bit, flag in ((0x40, Status.INVALID_INPUT), (0x80, Status.ASSAY_REJECTED)):
+            status[assays.steps[verdicts & np.uint8(flag) > 0]] |= bit
+        calls = np.full((len(rows), firmware.n_outputs + 1), -1, rows.dtype)
+        calls[assays.steps, :-1], calls[assays.steps, -1] = assays.values, assays.ages
+        rows = np.hstack([rows, calls])
+        firmware = replace(firmware, n_inputs=rows.shape[1], rows_hold_assays=True)
+    run = runner.run(firmware, rows, restarts, **options)
+    return compare(rows, (outputs, status), (run.outputs, run.status)), run
 
 
 def check_target(
@@ -104,9 +129,8 @@ def check_target(
 ) -> TargetResult:
     target, tables = chip.name if chip else HOST, model.rounding.tables
     progress.info("compiling and running on %s", target)
-    rows, restarts = stimuli.trial(model.record, tables, CHIP_ROWS if chip else HOST_ROWS)
-    run = runner.run(firmware, rows, restarts, chip=chip, flags=flags)
-    comparison = compare(rows, model.run(rows, restarts), (run.outputs, run.status))
+    n_rows = CHIP_ROWS if chip else HOST_ROWS
+    comparison, run = run_trial(model, firmware, n_rows, chip=chip, flags=flags)
     cost = None
     if chip:
         typical = stimuli.typical(model.record, tables, COST_ROWS + model.record.interface.warm_up)
