@@ -86,6 +86,9 @@ class FitOptions:
     feedback: Annotated[
         str | None, option(metavar="measured|predicted", help="Where a lagged target comes from.")
     ] = None
+    select: Annotated[
+        int | None, option(metavar="N", help="Keep the N most useful of the inputs and lags.")
+    ] = None
     seed: Annotated[int, Option(metavar="N", help="Seeds every random choice.")] = 0
 
     def keywords(self) -> dict[str, Any]:

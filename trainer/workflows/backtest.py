@@ -37,7 +37,7 @@ class Backtest:
     @property
     def n_rows(self) -> Ints:
         """The steps that all three are scored on."""
-        return np.isfinite(self._truth).sum(axis=0, dtype=np.int64)
+        return np.asarray(np.isfinite(self._truth).sum(axis=0))
 
     @property
     def rmse_uncorrected(self) -> Floats:

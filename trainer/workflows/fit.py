@@ -2,20 +2,33 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
+from sensorkiln.arrays import Ints
 from sensorkiln.data.sources import Source, as_table, as_targets
 from sensorkiln.data.table import Table
 from sensorkiln.errors import InputError
+from sensorkiln.estimators.base import PlanRegressor
 from sensorkiln.estimators.registry import DEFAULT_METHOD, make_estimator
 from sensorkiln.plan.interface import Feedback
 from sensorkiln.plan.model_record import ModelRecord
-from sensorkiln.workflows.free_run import fit_free_run, output_ranges
+from sensorkiln.workflows.candidates import Candidates
+from sensorkiln.workflows.free_run import Ranges, fit_free_run, output_ranges
 from sensorkiln.workflows.history import read_history
 from sensorkiln.workflows.model import Model
-from sensorkiln.workflows.training_set import probes_like, training_set
+from sensorkiln.workflows.selection import fit_selected, for_kept_signals
+from sensorkiln.workflows.training_set import (
+    Lag,
+    TrainingSet,
+    check_feedback,
+    choose_lags,
+    probes_like,
+    training_set,
+)
 from sensorkiln.workflows.validation import validate
 
 MAX_SEED = 2**32 - 1
@@ -35,6 +48,7 @@ def fit(
     lab_time: str | None = None,
     split: str = "time",
     feedback: Feedback | None = None,
+    select: int | None = None,
     seed: int = 0,
     **deployment: Any,
 ) -> Model:
@@ -46,11 +60,14 @@ def fit(
 
     `time` names a column of numbers or date-times, and `period` (5, "30s") resamples the rows.
     `lab` is a table of assays, joined by sampling time; `lab_time` names its times if they differ.
+    `select` keeps that many of the inputs and lags, and chooses again in each validation fold.
 
     >>> model = fit(frame, "humidity", ["temperature", "reading"], split="shuffle")
     """
     if not 0 <= seed <= MAX_SEED:
         raise InputError(f"the seed must be from 0 to {MAX_SEED}")
+    if select is not None and not (isinstance(select, Integral) and select >= 1):
+        raise InputError("--select must be a whole number, at least 1")
     given = as_table(data, label_column=group)
     table, targets = _with_targets(given, target)
     listed = (
@@ -61,36 +78,67 @@ def fit(
     history = read_history(
         table, targets, group=group, time=time, period=period, lab=lab, lab_time=lab_time
     )
-    rows = training_set(
-        history,
-        listed,
-        split=split,
-        feedback=feedback,
-        seed=seed,
-        selector=selector,
-    )
+    ranges = deployment.get("ranges") or {}
+    lags: list[Lag] = choose_lags(history, listed) if select else []
+    required = lags[-1:] if selector == "given" else []
+    if select is None or select >= len(lags):
+        rows = training_set(
+            history, listed, split=split, feedback=feedback, seed=seed, selector=selector
+        )
+        record = _fit_rows(method, estimator, rows, ranges)
+    else:
+        if selector != "residual":
+            check_feedback(lags, history.targets, feedback)
+
+        def fit_lags(name: str, kept: list[Lag], fold: Ints | None) -> ModelRecord:
+            fresh = make_estimator(
+                name, (settings or {}) if name == method else {}, cv=None, seed=seed
+            )
+            mode = fresh.get_params().get("selector")
+            is_fed = mode == "residual" or any(column in history.targets for column, _ in kept)
+            rows = training_set(
+                history,
+                # As a range, which no column is likely to be named like.
+                [f"{column}@{lag}..{lag}" for column, lag in kept],
+                split=split,
+                feedback=feedback if is_fed else None,
+                seed=seed,
+                selector=mode,
+                fold=fold,
+            )
+            return _fit_rows(name, fresh, rows, ranges)
+
+        candidates = Candidates(history, lags[: len(lags) - len(required)], feedback, seed)
+        record = fit_selected(candidates, select - len(required), split, method, fit_lags, required)
+        deployment = for_kept_signals(deployment, lags, record)
+    if given.is_positional and all(signal.name in given for signal in record.interface.inputs):
+        record = structs.replace(record, array_columns=tuple(given.columns))
+    return Model(record).configured(**deployment)
+
+
+def _fit_rows(
+    method: str, estimator: PlanRegressor[Any], rows: TrainingSet, ranges: Ranges
+) -> ModelRecord:
+    ranges = {name: ranges[name] for name in rows.history.targets if name in ranges}
     if rows.runs:
-        ranges = deployment.get("ranges") or {}
         plan, chosen, validation = fit_free_run(estimator, rows, ranges)
-        deployment["ranges"] = output_ranges(rows, ranges)
+        ranges = output_ranges(rows, ranges)
     else:
         estimator.set_params(cv=rows.folds(np.arange(len(rows.targets))))
         estimator.fit(rows.inputs, rows.targets)
         plan, chosen = estimator.to_plan(), estimator.chosen_
         validation = validate(estimator, rows)
-    holds_inputs = given.is_positional and all(s.name in given for s in rows.interface.inputs)
     record = ModelRecord(
         method=method,
         settings=chosen,
-        group=group,
-        clock=history.clock,
-        array_columns=tuple(given.columns) if holds_inputs else (),
+        group=rows.history.group,
+        clock=rows.history.clock,
         validation=validation,
         interface=rows.interface,
         plan=plan,
-        probes=probes_like(rows.taps, seed),
+        probes=probes_like(rows.taps, rows.seed),
     )
-    return Model(record).configured(**deployment)
+    return Model(record).configured(ranges=ranges).record
 
 
 def _with_targets(table: Table, target: Any) -> tuple[Table, list[str]]:

@@ -51,17 +51,10 @@ class TrainingSet:
 
     def folds(self, rows: Ints) -> Folds:
         """Split some of the rows. The indices count within them."""
-        if self.groups is not None:
-            return splits.group_folds(self.groups[rows])
-        if self.split == "shuffle":
-            return splits.shuffled_folds(len(rows), self.seed)
-        folds = splits.time_folds(self.positions[rows], self.interface.warm_up)
-        if min(len(train) for train, _ in folds) < MIN_ROWS // 2:
-            raise InputError(
-                f"too few rows: {len(rows)} leave nothing to validate lags of up to "
-                f"{self.interface.warm_up} on"
-            )
-        return folds
+        groups = None if self.groups is None else self.groups[rows]
+        return split_rows(
+            self.positions[rows], groups, self.split, self.seed, self.interface.warm_up
+        )
 
     @property
     def scheme(self) -> str:
@@ -69,6 +62,19 @@ class TrainingSet:
             return "cross-validated on whole groups"
         kind = "shuffled folds" if self.split == "shuffle" else "time blocks"
         return f"cross-validated on {splits.N_FOLDS} {kind}"
+
+
+def split_rows(positions: Ints, groups: Ints | None, split: str, seed: int, max_lag: int) -> Folds:
+    if groups is not None:
+        return splits.group_folds(groups)
+    if split == "shuffle":
+        return splits.shuffled_folds(len(positions), seed)
+    folds = splits.time_folds(positions, max_lag)
+    if min(len(train) for train, _ in folds) < MIN_ROWS // 2:
+        raise InputError(
+            f"too few rows: {len(positions)} leave nothing to validate lags of up to {max_lag} on"
+        )
+    return folds
 
 
 def training_set(
@@ -79,20 +85,24 @@ def training_set(
     feedback: Feedback | None,
     seed: int,
     selector: str | None = None,
+    fold: Ints | None = None,
 ) -> TrainingSet:
-    """Gather the rows. `selector` is how the estimator picks a mode, if it has modes."""
+    """Gather the rows. `selector` is how the estimator picks a mode, if it has modes.
+
+    With a `fold`, only those steps keep their labels.
+    """
     if split not in get_args(splits.Split):
         raise unknown("split", split, get_args(splits.Split))
     if feedback and feedback not in get_args(Feedback):
         raise unknown("feedback", feedback, get_args(Feedback))
     table, targets, group = history.table, history.targets, history.group
-    _need_rows(len(table), "the table has")
-    lags = _choose_lags(history, inputs)
+    need_rows(len(table), "the table has")
+    lags = choose_lags(history, inputs)
     n_regressors = len(lags)
     if selector == "residual":
         _check_tracking(feedback, split, group)
         lags += [(name, 1) for name in targets]
-    _check_feedback(lags, targets, feedback)
+    check_feedback(lags, targets, feedback)
     if feedback == "predicted" and split == "shuffle" and not group:
         raise InputError("a free run follows the rows in order, so it needs --split time")
     if split == "shuffle" and any(lag for _, lag in lags) and not group:
@@ -103,16 +113,19 @@ def training_set(
     groups, restarts = history.timeline.groups, history.timeline.restarts
     n_steps = len(restarts)
     columns = {name: history.column(name) for name in dict.fromkeys([*targets, *dict(lags)])}
-    _need_rows(n_steps - max(lag for _, lag in lags), "the longest lag leaves")
+    need_rows(n_steps - max(lag for _, lag in lags), "the longest lag leaves")
     latest = {name: held(columns[name], restarts) for name in targets}
     # A free run goes on where a label is missing, and starts from the latest that there is.
     read = columns | latest if feedback == "predicted" else columns
     X = np.column_stack([lagged(read[name], lag, restarts) for name, lag in lags])
     Y = np.column_stack([columns[name] for name in targets])
+    if fold is not None:
+        Y[~np.isin(np.arange(n_steps), fold)] = np.nan
+        groups = groups if groups is not None and np.ptp(groups[fold]) else None
     reachable = ~np.isnan(lagged(np.zeros(n_steps), max(lag for _, lag in lags), restarts))
     usable = np.isfinite(X).all(axis=1) & np.isfinite(Y).all(axis=1)
     causes = "missing values, gaps" if history.clock else "missing values"
-    _need_rows(int(usable.sum()), f"{causes} and lags leave")
+    need_rows(int(usable.sum()), f"{causes} and lags leave")
     if history.lab:
         # Between assays, a row without a label is the rule.
         reachable &= np.isfinite(Y).any(axis=1)
@@ -144,7 +157,7 @@ def training_set(
     interface = _interface(table, lags, X, targets, Y, feedback)
     last_values = runs = None
     if interface.feedback == "predicted":
-        runs = Runs.of(every_X[:, kept], every_Y, usable, restarts, np.array(interface.loops))
+        runs = Runs.of(every_X[:, kept], every_Y, positions, restarts, np.array(interface.loops))
     elif interface.feedback:
         newest = min(lag for _, _, lag in interface.loops)
         last = np.column_stack([lagged(latest[name], newest, restarts) for name in targets])[usable]
@@ -178,12 +191,12 @@ def probes_like(rows: Floats, seed: int) -> Floats:
     return np.asarray(near + random.uniform(0.02, 0.2, (N_PROBES, 1)) * (other - near))
 
 
-def _need_rows(n_rows: int, cause: str) -> None:
+def need_rows(n_rows: int, cause: str) -> None:
     if n_rows < MIN_ROWS:
         raise InputError(f"too few rows: {cause} {max(n_rows, 0)}, and a fit needs {MIN_ROWS}")
 
 
-def _choose_lags(history: History, inputs: Sequence[str] | None) -> list[Lag]:
+def choose_lags(history: History, inputs: Sequence[str] | None) -> list[Lag]:
     table, targets = history.table, history.targets
     if not targets:
         raise InputError("name at least one target")
@@ -199,7 +212,7 @@ def _choose_lags(history: History, inputs: Sequence[str] | None) -> list[Lag]:
     return list(dict.fromkeys(lags))
 
 
-def _check_feedback(lags: list[Lag], targets: list[str], feedback: Feedback | None) -> None:
+def check_feedback(lags: list[Lag], targets: list[str], feedback: Feedback | None) -> None:
     past_targets = [(name, lag) for name, lag in lags if name in targets]
     for name, lag in past_targets:
         if lag == 0:
