@@ -158,3 +158,13 @@ def test_forms_of_dates(cells):
 def test_bad_times_are_refused(cells, options, complaint):
     with pytest.raises(InputError, match=complaint):
         history({"t": cells, "y": [1, 2]}, **options)
+
+
+def test_rare_labels_rule_out_measured_feedback_but_not_a_free_run():
+    data = plant(200)
+    process = data[["t", "u"]]
+    options = {"method": "linear", "time": "t", "lab": data[::4]}
+    with pytest.raises(InputError, match="too rarely"):
+        sensorkiln.fit(process, "y", ["u@0,2", "y@1"], feedback="measured", **options)
+    model = sensorkiln.fit(process, "y", ["u@0,2", "y@1"], feedback="predicted", **options)
+    np.testing.assert_allclose(model.predict(process)[2:], data.y[2:], atol=0.05)

@@ -11,7 +11,8 @@ from sensorkiln.arrays import Floats, Ints
 from sensorkiln.data.lags import held, lagged
 from sensorkiln.plan.interface import Feedback
 from sensorkiln.workflows.history import History
-from sensorkiln.workflows.training_set import Lag, need_rows
+from sensorkiln.workflows.inputs import Lag
+from sensorkiln.workflows.training_set import need_rows
 
 MAX_CELLS = 4_000_000
 SAMPLE_ROWS = (1_000, 20_000)

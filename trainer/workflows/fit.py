@@ -19,16 +19,10 @@ from sensorkiln.plan.model_record import ModelRecord
 from sensorkiln.workflows.candidates import Candidates
 from sensorkiln.workflows.free_run import Ranges, fit_free_run, output_ranges
 from sensorkiln.workflows.history import read_history
+from sensorkiln.workflows.inputs import Lag, check_feedback, choose_lags
 from sensorkiln.workflows.model import Model
 from sensorkiln.workflows.selection import fit_selected, for_kept_signals
-from sensorkiln.workflows.training_set import (
-    Lag,
-    TrainingSet,
-    check_feedback,
-    choose_lags,
-    probes_like,
-    training_set,
-)
+from sensorkiln.workflows.training_set import TrainingSet, probes_like, training_set
 from sensorkiln.workflows.validation import validate
 
 MAX_SEED = 2**32 - 1

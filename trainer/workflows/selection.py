@@ -17,7 +17,8 @@ from sensorkiln.plan.model_record import ModelRecord, Validation
 from sensorkiln.reference import stream
 from sensorkiln.workflows.candidates import Candidates
 from sensorkiln.workflows.history import History
-from sensorkiln.workflows.training_set import Lag, split_rows
+from sensorkiln.workflows.inputs import Lag
+from sensorkiln.workflows.training_set import split_rows
 
 Fitter = Callable[[str, list[Lag], Ints | None], ModelRecord]
 """Fits a method to these inputs, on the labels of these steps or of all."""

@@ -9,19 +9,24 @@ import numpy as np
 from sensorkiln.algorithms.runs import Runs
 from sensorkiln.arrays import Floats, Folds, Ints
 from sensorkiln.data import splits
-from sensorkiln.data.lags import held, lagged, parse_input
+from sensorkiln.data.lags import held, lagged
 from sensorkiln.data.table import Table
 from sensorkiln.errors import InputError, unknown
 from sensorkiln.messages import notes
-from sensorkiln.plan.interface import MAX_LAG, Feedback, Interface, Signal, Tap
+from sensorkiln.plan.interface import Feedback, Interface, Signal, Tap
 from sensorkiln.workflows.history import History
+from sensorkiln.workflows.inputs import (
+    Lag,
+    check_feedback,
+    check_tracking,
+    choose_lags,
+    informative,
+)
 
 MIN_ROWS = 10
 N_PROBES = 256
 MAX_MAGNITUDE = 1e150
 """Sums of squares stay finite below this."""
-
-Lag = tuple[str, int]
 
 
 @dataclass(frozen=True)
@@ -100,7 +105,7 @@ def training_set(
     lags = choose_lags(history, inputs)
     n_regressors = len(lags)
     if selector == "residual":
-        _check_tracking(feedback, split, group)
+        check_tracking(feedback, split, group)
         lags += [(name, 1) for name in targets]
     check_feedback(lags, targets, feedback)
     if feedback == "predicted" and split == "shuffle" and not group:
@@ -124,6 +129,8 @@ def training_set(
         groups = groups if groups is not None and np.ptp(groups[fold]) else None
     reachable = ~np.isnan(lagged(np.zeros(n_steps), max(lag for _, lag in lags), restarts))
     usable = np.isfinite(X).all(axis=1) & np.isfinite(Y).all(axis=1)
+    if feedback == "measured" and usable.sum() < MIN_ROWS <= np.isfinite(Y).all(axis=1).sum():
+        _check_past_measured(X, Y, lags, targets)
     causes = "missing values, gaps" if history.clock else "missing values"
     need_rows(int(usable.sum()), f"{causes} and lags leave")
     if history.lab:
@@ -144,7 +151,7 @@ def training_set(
     unused = [name for name in table.columns if name not in (*columns, *history.keys)]
     if unused and not inputs:
         notes.warning("left out columns that are not numeric: %s", ", ".join(map(repr, unused)))
-    kept = _informative(X[:, :n_regressors], lags[:n_regressors])
+    kept = informative(X[:, :n_regressors], lags[:n_regressors])
     if selector == "given" and n_regressors - 1 not in kept:
         raise InputError(
             f"selector=given takes the last input as the mode, but {lags[-1][0]!r} is stuck "
@@ -196,58 +203,14 @@ def need_rows(n_rows: int, cause: str) -> None:
         raise InputError(f"too few rows: {cause} {max(n_rows, 0)}, and a fit needs {MIN_ROWS}")
 
 
-def choose_lags(history: History, inputs: Sequence[str] | None) -> list[Lag]:
-    table, targets = history.table, history.targets
-    if not targets:
-        raise InputError("name at least one target")
-    if not inputs:
-        others = [name for name in table.numeric_columns() if name not in targets + history.keys]
-        if not others:
-            raise InputError("the table has no numeric column besides the target")
-        return [(name, 0) for name in others]
-    lags: list[Lag] = []
-    for spelling in inputs:
-        name, listed = parse_input(spelling, [*table.columns, *targets], MAX_LAG)
-        lags += [(name if name in targets else table.find(name), lag) for lag in listed]
-    return list(dict.fromkeys(lags))
-
-
-def check_feedback(lags: list[Lag], targets: list[str], feedback: Feedback | None) -> None:
-    past_targets = [(name, lag) for name, lag in lags if name in targets]
-    for name, lag in past_targets:
-        if lag == 0:
-            raise InputError(f"{name!r} is a target, so as an input it needs a lag: {name}@1")
-        if not feedback:
-            raise InputError(
-                f"{name}@{lag} is a past value of a target: add --feedback measured if the "
-                "device will measure it, or --feedback predicted to feed the model its own outputs"
-            )
-    if feedback and not past_targets:
-        raise InputError(f"--feedback needs a lagged target among the inputs, like {targets[0]}@1")
-
-
-def _check_tracking(feedback: Feedback | None, split: str, group: str | None) -> None:
-    if feedback != "measured":
+def _check_past_measured(X: Floats, Y: Floats, lags: list[Lag], targets: list[str]) -> None:
+    """Name sparse labels as the cause, if the other inputs would leave enough rows."""
+    others = X[:, [name not in targets for name, _ in lags]]
+    if np.isnan(Y).mean() >= 0.5 and np.isfinite(np.hstack([others, Y])).all(1).sum() >= MIN_ROWS:
         raise InputError(
-            "selector=residual compares each mode with the target's previous measurement: "
-            "add --feedback measured if the device will measure it"
+            "the target is measured too rarely for --feedback measured, which needs it at every "
+            "lag; use --feedback predicted, or leave its lags out"
         )
-    if split == "shuffle" and not group:
-        raise InputError("selector=residual follows the rows in order, so it needs --split time")
-
-
-def _informative(X: Floats, lags: list[Lag]) -> list[int]:
-    """Return the columns that are neither stuck nor copies, and say which were dropped."""
-    labels = [repr(name + f"@{lag}" * bool(lag)) for name, lag in lags]
-    first_with: dict[bytes, int] = {}
-    for index, column in enumerate(X.T):
-        if column.min() == column.max():
-            notes.warning("dropped %s, which is stuck at %g", labels[index], column[0])
-        elif (first := first_with.setdefault(column.tobytes(), index)) != index:
-            notes.warning("dropped %s, which repeats %s", labels[index], labels[first])
-    if not first_with:
-        raise InputError("every input is stuck at one value, so there is nothing to fit on")
-    return list(first_with.values())
 
 
 def _interface(
