@@ -1,4 +1,4 @@
-"""Correct a simulated radiosonde's humidity with a pi-sigma network of ten rules.
+"""Correct a simulated radiosonde's humidity with a pi-sigma network of ten rules, in integers.
 
 Usage: python examples/pi_sigma.py FOLDER
 """
@@ -14,6 +14,9 @@ model = sensorkiln.fit(
     method="pi-sigma",
     settings={"n_rules": 10},
     split="shuffle",
+    arithmetic="fixed",
+    resolutions={"humidity": 0.01},
+    ranges={"humidity": (0, 100)},
     units=chamber.UNITS,
 )
 print(model)

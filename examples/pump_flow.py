@@ -1,4 +1,4 @@
-"""Estimate a simulated pump's flow from speed and head, with an LS-SVM of at most 16 vectors.
+"""Estimate a simulated pump's flow from speed and head, with a small LS-SVM in integers.
 
 Usage: python examples/pump_flow.py FOLDER
 """
@@ -22,6 +22,8 @@ model = sensorkiln.fit(
     method="lssvm",
     settings={"max_vectors": 16},
     split="shuffle",
+    arithmetic="fixed",
+    resolutions={"speed": 0.01, "head": 0.01, "flow": 0.001},
     units={"speed": "rpm", "head": "m", "flow": "m3/h"},
 )
 print(model)

@@ -1,4 +1,4 @@
-"""Predict a simulated nonlinear plant one step ahead, with six swarm-tuned rules.
+"""Predict a simulated nonlinear plant one step ahead, with six swarm-tuned rules in integers.
 
 Usage: python examples/smpso_ts.py FOLDER
 """
@@ -14,7 +14,13 @@ rows = simulate()[["u", "y"]]
 rows["y"] += np.random.default_rng(0).normal(0, 0.005, len(rows))
 
 model = sensorkiln.fit(
-    rows, "y", ["u@1", "y@1,2"], method="smpso-ts", settings={"n_rules": 6}, feedback="measured"
+    rows,
+    "y",
+    ["u@1", "y@1,2"],
+    method="smpso-ts",
+    settings={"n_rules": 6},
+    feedback="measured",
+    arithmetic="fixed",
 )
 print(model)
 sensorkiln.verify(sensorkiln.export(model, sys.argv[1], name="smpso_ts"))

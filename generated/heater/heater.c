@@ -1,5 +1,5 @@
 /*
- * heater: linear model with 4 inputs, in float64.
+ * heater: linear model with 4 inputs, in float64 arithmetic.
  *
  *     z = (x - offset) * gain, for each input x, held within its saturation range
  *     expert = intercept + slope . z
@@ -19,8 +19,23 @@
 
 /* Tables are declared HEATER_ROM and read through HEATER_READ. */
 #ifndef HEATER_ROM
+#if defined(__GNUC__) && defined(__AVR_HAVE_LPMX__)
+/* AVR would copy constants into RAM. These stay in flash, and LPM fetches their 2, 4 or 8 bytes. */
+#define HEATER_ROM __attribute__((__progmem__))
+#define HEATER_READ(entry) (__extension__({ \
+    const void *heater_address = &(entry); \
+    __typeof__((entry) + 0) heater_fetched; \
+    __asm__(".irp byte, 0, 1, 2, 3, 4, 5, 6, 7\n" \
+            ".if \\byte < %2\n" \
+            "lpm %r0 + \\byte, Z+\n" \
+            ".endif\n" \
+            ".endr" \
+            : "=&r"(heater_fetched), "+z"(heater_address) : "n"(sizeof(entry))); \
+    heater_fetched; }))
+#else
 #define HEATER_ROM
 #define HEATER_READ(entry) (entry)
+#endif
 #endif
 
 /* ---- Arithmetic that no compiler setting can change ---- */
@@ -232,9 +247,11 @@ HEATER_INLINE heater_status heater_guard(const double x[], double scaled[])
         const int64_t rank = heater_rank(heater_bits(&x[tap]));
         double sample = x[tap];
 
-        if ((rank < HEATER_READ(input->trusted[0])) || (rank > HEATER_READ(input->trusted[1]))) {
+        if ((rank < HEATER_READ(input->trusted[0])) ||
+            (rank > HEATER_READ(input->trusted[1]))) {
             double held = x[tap];
-            status |= heater_is_valid(&x[tap]) ? HEATER_OUTSIDE_TRAINING : HEATER_INVALID_INPUT;
+            const bool is_valid = heater_is_valid(&x[tap]);
+            status |= is_valid ? HEATER_OUTSIDE_TRAINING : HEATER_INVALID_INPUT;
             (void)heater_hold(&held, input->saturation);
             sample = held;
         }
@@ -271,13 +288,14 @@ HEATER_INLINE void heater_ask_expert(uint_fast16_t rule, const double z[], doubl
         double sum = HEATER_READ(expert->intercept[output]);
         HEATER_UNROLL
         for (uint_fast16_t feature = 0u; feature < HEATER_N_FEATURES; feature++) {
-            sum = heater_add_product(sum, HEATER_READ(expert->slope[output][feature]), z[feature]);
+            sum = heater_add_product(
+                sum, HEATER_READ(expert->slope[output][feature]), z[feature]);
         }
         y[output] = sum;
     }
 }
 
-/* ---- From x to the outputs ---- */
+/* ---- From y to the outputs ---- */
 
 typedef struct {
     double offset;
@@ -288,6 +306,16 @@ static const heater_output heater_outputs[HEATER_N_OUTPUTS] HEATER_ROM = {
     /* temperature */
     { 5.1845843828715374e+01, 1.3421939804538999e+01 },
 };
+
+HEATER_INLINE heater_status heater_unscale(const double y[], double out[])
+{
+    for (uint_fast16_t output = 0u; output < HEATER_N_OUTPUTS; output++) {
+        const heater_output *unscale = &heater_outputs[output];
+        const double change = heater_multiply(HEATER_READ(unscale->gain), y[output]);
+        out[output] = heater_add(HEATER_READ(unscale->offset), change);
+    }
+    return HEATER_OK;
+}
 
 static void heater_withhold(double out[])
 {
@@ -308,11 +336,7 @@ static heater_status heater_evaluate(const double x[], double out[])
         double y[HEATER_N_OUTPUTS];
 
         heater_ask_expert(0u, z, y);
-        for (uint_fast16_t output = 0u; output < HEATER_N_OUTPUTS; output++) {
-            const heater_output *unscale = &heater_outputs[output];
-            const double change = heater_multiply(HEATER_READ(unscale->gain), y[output]);
-            out[output] = heater_add(HEATER_READ(unscale->offset), change);
-        }
+        status |= heater_unscale(y, out);
     } else {
         heater_withhold(out);
     }
@@ -362,7 +386,8 @@ void heater_reset(heater_state *state)
 }
 
 /* Stores a sample. An invalid one is left out, and predictions wait until it would have expired. */
-static heater_status heater_remember(heater_state *state, uint_fast16_t input, const double *sample)
+static heater_status heater_remember(
+    heater_state *state, uint_fast16_t input, const double *sample)
 {
     const uint16_t first = HEATER_READ(heater_rings[input].first);
     const uint16_t last = HEATER_READ(heater_rings[input].last);
@@ -388,10 +413,15 @@ static double heater_recall(const heater_state *state, const heater_tap *tap)
     const uint_fast16_t input = HEATER_READ(tap->input);
     const uint_fast16_t age = HEATER_READ(tap->age);
     const uint_fast16_t newest = state->newest[input];
-    const uint_fast16_t before_wrap = newest - HEATER_READ(heater_rings[input].first);
-    const uint_fast16_t slot = (age <= before_wrap)
-        ? (newest - age)
-        : (HEATER_READ(heater_rings[input].last) - (age - before_wrap - 1u));
+    const uint_fast16_t first = HEATER_READ(heater_rings[input].first);
+    const uint_fast16_t before_wrap = newest - first;
+    uint_fast16_t slot;
+
+    if (age <= before_wrap) {
+        slot = newest - age;
+    } else {
+        slot = HEATER_READ(heater_rings[input].last) - ((age - before_wrap) - 1u);
+    }
     return state->history[slot];
 }
 

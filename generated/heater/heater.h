@@ -1,5 +1,5 @@
 /*
- * heater: linear model with 4 inputs, in float64.
+ * heater: linear model with 4 inputs, in float64 arithmetic.
  *
  * Error cross-validated on 5 time blocks; 397 rows, one step ahead:
  *   temperature: RMSE 0.08403 °C (linear baseline 0.08403)
@@ -40,19 +40,19 @@ extern "C" {
 /* power: trained from 1.37 to 498.6 W */
 #define HEATER_IN_POWER 0u
 /* temperature: trained from 20.08 to 77.65 °C */
-/* Pass its measurement for the PREVIOUS sample. The first step after a reset ignores it. */
+/* Pass its measurement for the PREVIOUS sample; the first step ignores it. */
 #define HEATER_IN_TEMPERATURE 1u
 
 /* temperature: trained from 21.95 to 77.65 °C */
 #define HEATER_OUT_TEMPERATURE 0u
 
 /* A set of the flags below. */
-typedef uint8_t heater_status;
+typedef uint_fast16_t heater_status;
 
 #define HEATER_OK ((heater_status)0x00u)
 /* An input is NaN or infinite. The outputs are NaN. */
 #define HEATER_INVALID_INPUT ((heater_status)0x01u)
-/* An input is beyond the training data. The outputs are finite, but extrapolated. */
+/* An input is beyond the training data. The outputs are extrapolated. */
 #define HEATER_OUTSIDE_TRAINING ((heater_status)0x02u)
 /* An output was held at one of its limits. */
 #define HEATER_OUTPUT_LIMITED ((heater_status)0x04u)

@@ -8,8 +8,23 @@
 
 /* Tables are declared HEATER_ROM and read through HEATER_READ. */
 #ifndef HEATER_ROM
+#if defined(__GNUC__) && defined(__AVR_HAVE_LPMX__)
+/* AVR would copy constants into RAM. These stay in flash, and LPM fetches their 2, 4 or 8 bytes. */
+#define HEATER_ROM __attribute__((__progmem__))
+#define HEATER_READ(entry) (__extension__({ \
+    const void *heater_address = &(entry); \
+    __typeof__((entry) + 0) heater_fetched; \
+    __asm__(".irp byte, 0, 1, 2, 3, 4, 5, 6, 7\n" \
+            ".if \\byte < %2\n" \
+            "lpm %r0 + \\byte, Z+\n" \
+            ".endif\n" \
+            ".endr" \
+            : "=&r"(heater_fetched), "+z"(heater_address) : "n"(sizeof(entry))); \
+    heater_fetched; }))
+#else
 #define HEATER_ROM
 #define HEATER_READ(entry) (entry)
+#endif
 #endif
 
 #define HEATER_N_CASES 7u

@@ -1,5 +1,5 @@
 /*
- * humidity: ts model with 2 inputs, 5 rules, in float32.
+ * humidity: ts model with 2 inputs, 5 rules, in float32 arithmetic.
  *
  *     z = (x - offset) * gain, for each input x, held within its saturation range
  *     expert = intercept + slope . z
@@ -20,8 +20,23 @@
 
 /* Tables are declared HUMIDITY_ROM and read through HUMIDITY_READ. */
 #ifndef HUMIDITY_ROM
+#if defined(__GNUC__) && defined(__AVR_HAVE_LPMX__)
+/* AVR would copy constants into RAM. These stay in flash, and LPM fetches their 2, 4 or 8 bytes. */
+#define HUMIDITY_ROM __attribute__((__progmem__))
+#define HUMIDITY_READ(entry) (__extension__({ \
+    const void *humidity_address = &(entry); \
+    __typeof__((entry) + 0) humidity_fetched; \
+    __asm__(".irp byte, 0, 1, 2, 3, 4, 5, 6, 7\n" \
+            ".if \\byte < %2\n" \
+            "lpm %r0 + \\byte, Z+\n" \
+            ".endif\n" \
+            ".endr" \
+            : "=&r"(humidity_fetched), "+z"(humidity_address) : "n"(sizeof(entry))); \
+    humidity_fetched; }))
+#else
 #define HUMIDITY_ROM
 #define HUMIDITY_READ(entry) (entry)
+#endif
 #endif
 
 /* ---- Arithmetic that no compiler setting can change ---- */
@@ -218,9 +233,11 @@ HUMIDITY_INLINE humidity_status humidity_guard(const float x[], float scaled[])
         const int32_t rank = humidity_rank(humidity_bits(&x[tap]));
         float sample = x[tap];
 
-        if ((rank < HUMIDITY_READ(input->trusted[0])) || (rank > HUMIDITY_READ(input->trusted[1]))) {
+        if ((rank < HUMIDITY_READ(input->trusted[0])) ||
+            (rank > HUMIDITY_READ(input->trusted[1]))) {
             float held = x[tap];
-            status |= humidity_is_valid(&x[tap]) ? HUMIDITY_OUTSIDE_TRAINING : HUMIDITY_INVALID_INPUT;
+            const bool is_valid = humidity_is_valid(&x[tap]);
+            status |= is_valid ? HUMIDITY_OUTSIDE_TRAINING : HUMIDITY_INVALID_INPUT;
             (void)humidity_hold(&held, input->saturation);
             sample = held;
         }
@@ -228,37 +245,6 @@ HUMIDITY_INLINE humidity_status humidity_guard(const float x[], float scaled[])
         scaled[tap] = humidity_multiply(sample, HUMIDITY_READ(input->gain));
     }
     return status;
-}
-
-/* ---- Gate: Gaussian memberships ---- */
-
-/* A membership is 2^-(shift + slope * z)^2, so its centre is at z = -shift / slope. */
-typedef struct {
-    float shift[HUMIDITY_N_FEATURES];
-    float slope[HUMIDITY_N_FEATURES];
-} humidity_premise;
-
-static const humidity_premise humidity_premises[HUMIDITY_N_RULES] HUMIDITY_ROM = {
-    { { 1.27093244e+00f, -4.27287281e-01f }, { 1.54521263e+00f, 8.92932415e-01f } },
-    { { -4.86527562e-01f, -6.35001540e-01f }, { 7.47962177e-01f, 5.76126873e-01f } },
-    { { 7.74716854e-01f, -2.75248915e-01f }, { 5.45515835e-01f, 7.28891194e-01f } },
-    { { -6.79973781e-01f, 3.24763745e-01f }, { 7.27100492e-01f, 3.66984993e-01f } },
-    { { 1.48622417e+00f, 6.51637971e-01f }, { 1.00737953e+00f, 9.74822462e-01f } },
-};
-
-/* Minus log2 of a rule's strength. */
-HUMIDITY_INLINE float humidity_distance(uint_fast16_t rule, const float z[])
-{
-    const humidity_premise *premise = &humidity_premises[rule];
-    float sum = 0.0f;
-
-    HUMIDITY_UNROLL
-    for (uint_fast16_t feature = 0u; feature < HUMIDITY_N_FEATURES; feature++) {
-        const float gap = humidity_add_product(
-            HUMIDITY_READ(premise->shift[feature]), HUMIDITY_READ(premise->slope[feature]), z[feature]);
-        sum = (feature == 0u) ? humidity_multiply(gap, gap) : humidity_add_product(sum, gap, gap);
-    }
-    return sum;
 }
 
 /* ---- Experts ---- */
@@ -284,10 +270,44 @@ HUMIDITY_INLINE void humidity_ask_expert(uint_fast16_t rule, const float z[], fl
         float sum = HUMIDITY_READ(expert->intercept[output]);
         HUMIDITY_UNROLL
         for (uint_fast16_t feature = 0u; feature < HUMIDITY_N_FEATURES; feature++) {
-            sum = humidity_add_product(sum, HUMIDITY_READ(expert->slope[output][feature]), z[feature]);
+            sum = humidity_add_product(
+                sum, HUMIDITY_READ(expert->slope[output][feature]), z[feature]);
         }
         y[output] = sum;
     }
+}
+
+/* ---- Gaussian memberships ---- */
+
+/* A membership is 2^-(shift + slope * z)^2, so its centre is at z = -shift / slope. */
+typedef struct {
+    float shift[HUMIDITY_N_FEATURES];
+    float slope[HUMIDITY_N_FEATURES];
+} humidity_premise;
+
+static const humidity_premise humidity_premises[HUMIDITY_N_RULES] HUMIDITY_ROM = {
+    { { 1.27093244e+00f, -4.27287281e-01f }, { 1.54521263e+00f, 8.92932415e-01f } },
+    { { -4.86527562e-01f, -6.35001540e-01f }, { 7.47962177e-01f, 5.76126873e-01f } },
+    { { 7.74716854e-01f, -2.75248915e-01f }, { 5.45515835e-01f, 7.28891194e-01f } },
+    { { -6.79973781e-01f, 3.24763745e-01f }, { 7.27100492e-01f, 3.66984993e-01f } },
+    { { 1.48622417e+00f, 6.51637971e-01f }, { 1.00737953e+00f, 9.74822462e-01f } },
+};
+
+/* Minus log2 of the product of a rule's memberships. */
+HUMIDITY_INLINE float humidity_distance(uint_fast16_t rule, const float z[])
+{
+    const humidity_premise *premise = &humidity_premises[rule];
+    float sum = 0.0f;
+
+    HUMIDITY_UNROLL
+    for (uint_fast16_t feature = 0u; feature < HUMIDITY_N_FEATURES; feature++) {
+        const float gap = humidity_add_product(
+            HUMIDITY_READ(premise->shift[feature]),
+            HUMIDITY_READ(premise->slope[feature]),
+            z[feature]);
+        sum = (feature == 0u) ? humidity_multiply(gap, gap) : humidity_add_product(sum, gap, gap);
+    }
+    return sum;
 }
 
 /* ---- Blend ---- */
@@ -331,7 +351,7 @@ HUMIDITY_INLINE void humidity_blend(const float z[], float y[])
     }
 }
 
-/* ---- From x to the outputs ---- */
+/* ---- From y to the outputs ---- */
 
 typedef struct {
     float offset;
@@ -343,6 +363,21 @@ static const humidity_output humidity_outputs[HUMIDITY_N_OUTPUTS] HUMIDITY_ROM =
     /* humidity */
     { 5.25000000e+01f, 2.59406376e+01f, { 0.00000000e+00f, 1.00000000e+02f } },
 };
+
+HUMIDITY_INLINE humidity_status humidity_unscale(const float y[], float out[])
+{
+    humidity_status status = HUMIDITY_OK;
+
+    for (uint_fast16_t output = 0u; output < HUMIDITY_N_OUTPUTS; output++) {
+        const humidity_output *unscale = &humidity_outputs[output];
+        const float change = humidity_multiply(HUMIDITY_READ(unscale->gain), y[output]);
+        out[output] = humidity_add(HUMIDITY_READ(unscale->offset), change);
+        if (humidity_hold(&out[output], unscale->limits)) {
+            status = HUMIDITY_OUTPUT_LIMITED;
+        }
+    }
+    return status;
+}
 
 static void humidity_withhold(float out[])
 {
@@ -363,14 +398,7 @@ humidity_status humidity_predict(const float in[], float out[])
         float y[HUMIDITY_N_OUTPUTS];
 
         humidity_blend(z, y);
-        for (uint_fast16_t output = 0u; output < HUMIDITY_N_OUTPUTS; output++) {
-            const humidity_output *unscale = &humidity_outputs[output];
-            const float change = humidity_multiply(HUMIDITY_READ(unscale->gain), y[output]);
-            out[output] = humidity_add(HUMIDITY_READ(unscale->offset), change);
-            if (humidity_hold(&out[output], unscale->limits)) {
-                status |= HUMIDITY_OUTPUT_LIMITED;
-            }
-        }
+        status |= humidity_unscale(y, out);
     } else {
         humidity_withhold(out);
     }

@@ -1,5 +1,5 @@
 /*
- * humidity: ts model with 2 inputs, 5 rules, in float32.
+ * humidity: ts model with 2 inputs, 5 rules, in float32 arithmetic.
  *
  * Error cross-validated on 5 shuffled folds; 144 rows, from the inputs alone:
  *   humidity: RMSE 0.1254 %RH (linear baseline 2.813)
@@ -37,16 +37,17 @@ extern "C" {
 /* reading: trained from 9.897 to 90.781 %RH */
 #define HUMIDITY_IN_READING 1u
 
-/* humidity: trained from 10 to 95 %RH; limited to 0 and 100 */
+/* humidity: trained from 10 to 95 %RH */
+/* Limited to 0 and 100. */
 #define HUMIDITY_OUT_HUMIDITY 0u
 
 /* A set of the flags below. */
-typedef uint8_t humidity_status;
+typedef uint_fast16_t humidity_status;
 
 #define HUMIDITY_OK ((humidity_status)0x00u)
 /* An input is NaN or infinite. The outputs are NaN. */
 #define HUMIDITY_INVALID_INPUT ((humidity_status)0x01u)
-/* An input is beyond the training data. The outputs are finite, but extrapolated. */
+/* An input is beyond the training data. The outputs are extrapolated. */
 #define HUMIDITY_OUTSIDE_TRAINING ((humidity_status)0x02u)
 /* An output was held at one of its limits. */
 #define HUMIDITY_OUTPUT_LIMITED ((humidity_status)0x04u)

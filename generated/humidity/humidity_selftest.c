@@ -8,8 +8,23 @@
 
 /* Tables are declared HUMIDITY_ROM and read through HUMIDITY_READ. */
 #ifndef HUMIDITY_ROM
+#if defined(__GNUC__) && defined(__AVR_HAVE_LPMX__)
+/* AVR would copy constants into RAM. These stay in flash, and LPM fetches their 2, 4 or 8 bytes. */
+#define HUMIDITY_ROM __attribute__((__progmem__))
+#define HUMIDITY_READ(entry) (__extension__({ \
+    const void *humidity_address = &(entry); \
+    __typeof__((entry) + 0) humidity_fetched; \
+    __asm__(".irp byte, 0, 1, 2, 3, 4, 5, 6, 7\n" \
+            ".if \\byte < %2\n" \
+            "lpm %r0 + \\byte, Z+\n" \
+            ".endif\n" \
+            ".endr" \
+            : "=&r"(humidity_fetched), "+z"(humidity_address) : "n"(sizeof(entry))); \
+    humidity_fetched; }))
+#else
 #define HUMIDITY_ROM
 #define HUMIDITY_READ(entry) (entry)
+#endif
 #endif
 
 #define HUMIDITY_N_CASES 7u

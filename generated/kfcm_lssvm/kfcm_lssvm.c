@@ -1,5 +1,5 @@
 /*
- * kfcm_lssvm: kfcm-lssvm model with 4 inputs, 3 rules, 48 kernel vectors, in float32.
+ * kfcm_lssvm: kfcm-lssvm model with 4 inputs, 3 rules, 48 kernel vectors, in float32 arithmetic.
  *
  *     z = (x - offset) * gain, for each input x, held within its saturation range
  *     expert = intercept
@@ -21,8 +21,23 @@
 
 /* Tables are declared KFCM_LSSVM_ROM and read through KFCM_LSSVM_READ. */
 #ifndef KFCM_LSSVM_ROM
+#if defined(__GNUC__) && defined(__AVR_HAVE_LPMX__)
+/* AVR would copy constants into RAM. These stay in flash, and LPM fetches their 2, 4 or 8 bytes. */
+#define KFCM_LSSVM_ROM __attribute__((__progmem__))
+#define KFCM_LSSVM_READ(entry) (__extension__({ \
+    const void *kfcm_lssvm_address = &(entry); \
+    __typeof__((entry) + 0) kfcm_lssvm_fetched; \
+    __asm__(".irp byte, 0, 1, 2, 3, 4, 5, 6, 7\n" \
+            ".if \\byte < %2\n" \
+            "lpm %r0 + \\byte, Z+\n" \
+            ".endif\n" \
+            ".endr" \
+            : "=&r"(kfcm_lssvm_fetched), "+z"(kfcm_lssvm_address) : "n"(sizeof(entry))); \
+    kfcm_lssvm_fetched; }))
+#else
 #define KFCM_LSSVM_ROM
 #define KFCM_LSSVM_READ(entry) (entry)
+#endif
 #endif
 
 /* ---- Arithmetic that no compiler setting can change ---- */
@@ -233,9 +248,11 @@ KFCM_LSSVM_INLINE kfcm_lssvm_status kfcm_lssvm_guard(const float x[], float scal
         const int32_t rank = kfcm_lssvm_rank(kfcm_lssvm_bits(&x[tap]));
         float sample = x[tap];
 
-        if ((rank < KFCM_LSSVM_READ(input->trusted[0])) || (rank > KFCM_LSSVM_READ(input->trusted[1]))) {
+        if ((rank < KFCM_LSSVM_READ(input->trusted[0])) ||
+            (rank > KFCM_LSSVM_READ(input->trusted[1]))) {
             float held = x[tap];
-            status |= kfcm_lssvm_is_valid(&x[tap]) ? KFCM_LSSVM_OUTSIDE_TRAINING : KFCM_LSSVM_INVALID_INPUT;
+            const bool is_valid = kfcm_lssvm_is_valid(&x[tap]);
+            status |= is_valid ? KFCM_LSSVM_OUTSIDE_TRAINING : KFCM_LSSVM_INVALID_INPUT;
             (void)kfcm_lssvm_hold(&held, input->saturation);
             sample = held;
         }
@@ -253,7 +270,8 @@ KFCM_LSSVM_INLINE float kfcm_lssvm_squared_distance(const float z[], const float
     KFCM_LSSVM_UNROLL
     for (uint_fast16_t feature = 0u; feature < KFCM_LSSVM_N_FEATURES; feature++) {
         const float gap = kfcm_lssvm_subtract(z[feature], KFCM_LSSVM_READ(point[feature]));
-        sum = (feature == 0u) ? kfcm_lssvm_multiply(gap, gap) : kfcm_lssvm_add_product(sum, gap, gap);
+        sum = (feature == 0u) ? kfcm_lssvm_multiply(gap, gap)
+                              : kfcm_lssvm_add_product(sum, gap, gap);
     }
     return sum;
 }
@@ -484,20 +502,24 @@ static const kfcm_lssvm_gaussian_vector kfcm_lssvm_gaussian_vectors[48] KFCM_LSS
     },
 };
 
-KFCM_LSSVM_INLINE void kfcm_lssvm_add_gaussians(const kfcm_lssvm_expert *expert, const float z[], float y[])
+KFCM_LSSVM_INLINE void kfcm_lssvm_add_gaussians(
+    const kfcm_lssvm_expert *expert, const float z[], float y[])
 {
     const uint_fast16_t end = KFCM_LSSVM_READ(expert->gaussian[1]);
     float stretched[KFCM_LSSVM_N_FEATURES];
 
     KFCM_LSSVM_UNROLL
     for (uint_fast16_t feature = 0u; feature < KFCM_LSSVM_N_FEATURES; feature++) {
-        stretched[feature] = kfcm_lssvm_multiply(z[feature], KFCM_LSSVM_READ(expert->stretch[feature]));
+        stretched[feature] = kfcm_lssvm_multiply(
+            z[feature], KFCM_LSSVM_READ(expert->stretch[feature]));
     }
     for (uint_fast16_t index = KFCM_LSSVM_READ(expert->gaussian[0]); index < end; index++) {
         const kfcm_lssvm_gaussian_vector *vector = &kfcm_lssvm_gaussian_vectors[index];
-        const float kernel = kfcm_lssvm_exp2_minus(kfcm_lssvm_squared_distance(stretched, vector->position));
+        const float kernel = kfcm_lssvm_exp2_minus(
+            kfcm_lssvm_squared_distance(stretched, vector->position));
         for (uint_fast16_t output = 0u; output < KFCM_LSSVM_N_OUTPUTS; output++) {
-            y[output] = kfcm_lssvm_add_product(y[output], KFCM_LSSVM_READ(vector->weight[output]), kernel);
+            y[output] = kfcm_lssvm_add_product(
+                y[output], KFCM_LSSVM_READ(vector->weight[output]), kernel);
         }
     }
 }
@@ -529,7 +551,8 @@ KFCM_LSSVM_INLINE float kfcm_lssvm_square_root(float x)
     guess.bits = (kfcm_lssvm_bits(&x) >> 1u) + 0x1FC00000u;
     float root = guess.value;
     for (uint_fast16_t step = 0u; step < 3u; step++) {
-        root = kfcm_lssvm_multiply(kfcm_lssvm_add(root, kfcm_lssvm_rounded(x / root)), 5.00000000e-01f);
+        root = kfcm_lssvm_multiply(
+            kfcm_lssvm_add(root, kfcm_lssvm_rounded(x / root)), 5.00000000e-01f);
     }
     return root;
 }
@@ -537,9 +560,11 @@ KFCM_LSSVM_INLINE float kfcm_lssvm_square_root(float x)
 KFCM_LSSVM_INLINE float kfcm_lssvm_strength(uint_fast16_t rule, const float z[])
 {
     /* The small term keeps the strength finite at the centre itself. */
-    const float d = kfcm_lssvm_add(kfcm_lssvm_squared_distance(z, kfcm_lssvm_centres[rule]), 9.09494702e-13f);
+    const float d = kfcm_lssvm_add(
+        kfcm_lssvm_squared_distance(z, kfcm_lssvm_centres[rule]), 9.09494702e-13f);
     const float b = 1.00000000e+00f;
-    return kfcm_lssvm_rounded(kfcm_lssvm_add(kfcm_lssvm_square_root(kfcm_lssvm_add_product(d, b, b)), b) / d);
+    return kfcm_lssvm_rounded(
+        kfcm_lssvm_add(kfcm_lssvm_square_root(kfcm_lssvm_add_product(d, b, b)), b) / d);
 }
 
 /* The mean of the experts, weighted by their rules' strengths. */
@@ -566,7 +591,7 @@ KFCM_LSSVM_INLINE void kfcm_lssvm_blend(const float z[], float y[])
     }
 }
 
-/* ---- From x to the outputs ---- */
+/* ---- From y to the outputs ---- */
 
 typedef struct {
     float offset;
@@ -581,6 +606,16 @@ static const kfcm_lssvm_output kfcm_lssvm_outputs[KFCM_LSSVM_N_OUTPUTS] KFCM_LSS
     /* biomass */
     { 4.75038338e+00f, 2.96428037e+00f },
 };
+
+KFCM_LSSVM_INLINE kfcm_lssvm_status kfcm_lssvm_unscale(const float y[], float out[])
+{
+    for (uint_fast16_t output = 0u; output < KFCM_LSSVM_N_OUTPUTS; output++) {
+        const kfcm_lssvm_output *unscale = &kfcm_lssvm_outputs[output];
+        const float change = kfcm_lssvm_multiply(KFCM_LSSVM_READ(unscale->gain), y[output]);
+        out[output] = kfcm_lssvm_add(KFCM_LSSVM_READ(unscale->offset), change);
+    }
+    return KFCM_LSSVM_OK;
+}
 
 static void kfcm_lssvm_withhold(float out[])
 {
@@ -601,11 +636,7 @@ kfcm_lssvm_status kfcm_lssvm_predict(const float in[], float out[])
         float y[KFCM_LSSVM_N_OUTPUTS];
 
         kfcm_lssvm_blend(z, y);
-        for (uint_fast16_t output = 0u; output < KFCM_LSSVM_N_OUTPUTS; output++) {
-            const kfcm_lssvm_output *unscale = &kfcm_lssvm_outputs[output];
-            const float change = kfcm_lssvm_multiply(KFCM_LSSVM_READ(unscale->gain), y[output]);
-            out[output] = kfcm_lssvm_add(KFCM_LSSVM_READ(unscale->offset), change);
-        }
+        status |= kfcm_lssvm_unscale(y, out);
     } else {
         kfcm_lssvm_withhold(out);
     }

@@ -1,5 +1,5 @@
 /*
- * kfcm_lssvm: kfcm-lssvm model with 4 inputs, 3 rules, 48 kernel vectors, in float32.
+ * kfcm_lssvm: kfcm-lssvm model with 4 inputs, 3 rules, 48 kernel vectors, in float32 arithmetic.
  *
  * Error cross-validated on whole groups; 490 rows, from the inputs alone:
  *   ethanol: RMSE 0.8693 g/l (linear baseline 1.877)
@@ -55,12 +55,12 @@ extern "C" {
 #define KFCM_LSSVM_OUT_BIOMASS 2u
 
 /* A set of the flags below. */
-typedef uint8_t kfcm_lssvm_status;
+typedef uint_fast16_t kfcm_lssvm_status;
 
 #define KFCM_LSSVM_OK ((kfcm_lssvm_status)0x00u)
 /* An input is NaN or infinite. The outputs are NaN. */
 #define KFCM_LSSVM_INVALID_INPUT ((kfcm_lssvm_status)0x01u)
-/* An input is beyond the training data. The outputs are finite, but extrapolated. */
+/* An input is beyond the training data. The outputs are extrapolated. */
 #define KFCM_LSSVM_OUTSIDE_TRAINING ((kfcm_lssvm_status)0x02u)
 /* An output was held at one of its limits. */
 #define KFCM_LSSVM_OUTPUT_LIMITED ((kfcm_lssvm_status)0x04u)

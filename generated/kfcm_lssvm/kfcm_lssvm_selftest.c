@@ -8,8 +8,23 @@
 
 /* Tables are declared KFCM_LSSVM_ROM and read through KFCM_LSSVM_READ. */
 #ifndef KFCM_LSSVM_ROM
+#if defined(__GNUC__) && defined(__AVR_HAVE_LPMX__)
+/* AVR would copy constants into RAM. These stay in flash, and LPM fetches their 2, 4 or 8 bytes. */
+#define KFCM_LSSVM_ROM __attribute__((__progmem__))
+#define KFCM_LSSVM_READ(entry) (__extension__({ \
+    const void *kfcm_lssvm_address = &(entry); \
+    __typeof__((entry) + 0) kfcm_lssvm_fetched; \
+    __asm__(".irp byte, 0, 1, 2, 3, 4, 5, 6, 7\n" \
+            ".if \\byte < %2\n" \
+            "lpm %r0 + \\byte, Z+\n" \
+            ".endif\n" \
+            ".endr" \
+            : "=&r"(kfcm_lssvm_fetched), "+z"(kfcm_lssvm_address) : "n"(sizeof(entry))); \
+    kfcm_lssvm_fetched; }))
+#else
 #define KFCM_LSSVM_ROM
 #define KFCM_LSSVM_READ(entry) (entry)
+#endif
 #endif
 
 #define KFCM_LSSVM_N_CASES 7u

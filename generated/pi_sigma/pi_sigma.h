@@ -1,17 +1,17 @@
 /*
- * pi_sigma: pi-sigma model with 2 inputs, 10 rules, in float32.
+ * pi_sigma: pi-sigma model with 2 inputs, 10 rules, in fixed arithmetic.
  *
  * Error cross-validated on 5 shuffled folds; 144 rows, from the inputs alone:
  *   humidity: RMSE 0.1414 %RH (linear baseline 2.813)
- * Rounding error of float32 against float64:
- *   humidity: RMS 2.9e-06 %RH (limit 0.028)
+ * Rounding error of fixed (16-bit gate, 16-bit experts) against float64:
+ *   humidity: RMS 0.0065 %RH (limit 0.028)
  *
  * Usage:
  *
- *     float in[PI_SIGMA_N_INPUTS];
- *     float out[PI_SIGMA_N_OUTPUTS];
- *     in[PI_SIGMA_IN_TEMPERATURE] = 5.0f;
- *     in[PI_SIGMA_IN_READING] = 50.339f;
+ *     int32_t in[PI_SIGMA_N_INPUTS];
+ *     int32_t out[PI_SIGMA_N_OUTPUTS];
+ *     in[PI_SIGMA_IN_TEMPERATURE] = 5000;
+ *     in[PI_SIGMA_IN_READING] = 50339;
  *     if (pi_sigma_predict(in, out) == PI_SIGMA_OK) {
  *         use(out[PI_SIGMA_OUT_HUMIDITY]);
  *     }
@@ -33,28 +33,34 @@ extern "C" {
 #define PI_SIGMA_N_OUTPUTS 1u
 
 /* temperature: trained from -30 to 40 °C */
+/* In counts of 0.001 °C; saturates at -100000 and 110000 counts. */
 #define PI_SIGMA_IN_TEMPERATURE 0u
 /* reading: trained from 9.897 to 90.781 %RH */
+/* In counts of 0.001 %RH; saturates at -70987 and 171665 counts. */
 #define PI_SIGMA_IN_READING 1u
 
 /* humidity: trained from 10 to 95 %RH */
+/* In counts of 0.01 %RH; limited to 0 and 10000 counts. */
 #define PI_SIGMA_OUT_HUMIDITY 0u
 
+/* The count that stands for no value. Pass it for a failed reading. */
+#define PI_SIGMA_MISSING INT32_MIN
+
 /* A set of the flags below. */
-typedef uint8_t pi_sigma_status;
+typedef uint_fast16_t pi_sigma_status;
 
 #define PI_SIGMA_OK ((pi_sigma_status)0x00u)
-/* An input is NaN or infinite. The outputs are NaN. */
+/* An input is PI_SIGMA_MISSING. The outputs are PI_SIGMA_MISSING. */
 #define PI_SIGMA_INVALID_INPUT ((pi_sigma_status)0x01u)
-/* An input is beyond the training data. The outputs are finite, but extrapolated. */
+/* An input is beyond the training data. The outputs are extrapolated. */
 #define PI_SIGMA_OUTSIDE_TRAINING ((pi_sigma_status)0x02u)
 /* An output was held at one of its limits. */
 #define PI_SIGMA_OUTPUT_LIMITED ((pi_sigma_status)0x04u)
-/* A model with memory lacks the past samples that it needs. The outputs are NaN. */
+/* A model with memory lacks the past samples that it needs. The outputs are PI_SIGMA_MISSING. */
 #define PI_SIGMA_WARMING_UP ((pi_sigma_status)0x08u)
 
 /* Predicts from one sample. It keeps no state, so any task or interrupt may call it. */
-pi_sigma_status pi_sigma_predict(const float in[], float out[]);
+pi_sigma_status pi_sigma_predict(const int32_t in[], int32_t out[]);
 
 /* Runs known inputs and tells whether every bit came out as it did in Python. */
 bool pi_sigma_selftest(void);

@@ -8,8 +8,23 @@
 
 /* Tables are declared PI_SIGMA_ROM and read through PI_SIGMA_READ. */
 #ifndef PI_SIGMA_ROM
+#if defined(__GNUC__) && defined(__AVR_HAVE_LPMX__)
+/* AVR would copy constants into RAM. These stay in flash, and LPM fetches their 2, 4 or 8 bytes. */
+#define PI_SIGMA_ROM __attribute__((__progmem__))
+#define PI_SIGMA_READ(entry) (__extension__({ \
+    const void *pi_sigma_address = &(entry); \
+    __typeof__((entry) + 0) pi_sigma_fetched; \
+    __asm__(".irp byte, 0, 1, 2, 3, 4, 5, 6, 7\n" \
+            ".if \\byte < %2\n" \
+            "lpm %r0 + \\byte, Z+\n" \
+            ".endif\n" \
+            ".endr" \
+            : "=&r"(pi_sigma_fetched), "+z"(pi_sigma_address) : "n"(sizeof(entry))); \
+    pi_sigma_fetched; }))
+#else
 #define PI_SIGMA_ROM
 #define PI_SIGMA_READ(entry) (entry)
+#endif
 #endif
 
 #define PI_SIGMA_N_CASES 7u
@@ -23,23 +38,23 @@ typedef struct {
 
 typedef union {
     uint32_t bits;
-    float value;
+    int32_t value;
 } pi_sigma_case_value;
 
 static const pi_sigma_case pi_sigma_cases[PI_SIGMA_N_CASES] PI_SIGMA_ROM = {
-    { { 0x41A8D163u, 0x428130BCu }, { 0x4286CBF8u }, 0u },
-    { { 0x4191BFD4u, 0x418D553Cu }, { 0x4188EBACu }, 0u },
-    { { 0x414F3476u, 0x418D885Fu }, { 0x4188CC0Au }, 0u },
-    { { 0xC1200000u, 0x41B55EE0u }, { 0x41B37525u }, 0u },
-    { { 0xC05C87C2u, 0x423AD74Fu }, { 0x4242823Fu }, 0u },
-    { { 0x42DC0000u, 0x432BAA3Du }, { 0x43085CE8u }, 2u },
-    { { 0x7FC00000u, 0x7FC00000u }, { 0x7FC00000u }, 1u },
+    { { 0x0000526Eu, 0x0000FC53u }, { 0x00001A54u }, 0u },
+    { { 0x0000472Bu, 0x00004503u }, { 0x000006B0u }, 0u },
+    { { 0x00003296u, 0x0000451Cu }, { 0x000006AEu }, 0u },
+    { { 0xFFFFD8F0u, 0x0000588Fu }, { 0x000008C4u }, 0u },
+    { { 0xFFFFF28Au, 0x0000B676u }, { 0x000012FEu }, 0u },
+    { { 0x0001ADB0u, 0x00029E91u }, { 0x00002710u }, 6u },
+    { { 0x80000000u, 0x80000000u }, { 0x80000000u }, 1u },
 };
 
 static bool pi_sigma_case_passes(const pi_sigma_case *known)
 {
-    float in[PI_SIGMA_N_INPUTS];
-    float out[PI_SIGMA_N_OUTPUTS];
+    int32_t in[PI_SIGMA_N_INPUTS];
+    int32_t out[PI_SIGMA_N_OUTPUTS];
     pi_sigma_case_value entry;
 
     for (uint_fast16_t input = 0u; input < PI_SIGMA_N_INPUTS; input++) {

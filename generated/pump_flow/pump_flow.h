@@ -1,17 +1,17 @@
 /*
- * pump_flow: lssvm model with 2 inputs, 16 kernel vectors, in float32.
+ * pump_flow: lssvm model with 2 inputs, 16 kernel vectors, in fixed arithmetic.
  *
  * Error cross-validated on 5 shuffled folds; 200 rows, from the inputs alone:
  *   flow: RMSE 0.105 m3/h (linear baseline 0.4076)
- * Rounding error of float32 against float64:
- *   flow: RMS 0.00015 m3/h (limit 0.021)
+ * Rounding error of fixed (32-bit experts) against float64:
+ *   flow: RMS 0.00045 m3/h (limit 0.021)
  *
  * Usage:
  *
- *     float in[PUMP_FLOW_N_INPUTS];
- *     float out[PUMP_FLOW_N_OUTPUTS];
- *     in[PUMP_FLOW_IN_SPEED] = 2600.0f;
- *     in[PUMP_FLOW_IN_HEAD] = 11.48f;
+ *     int32_t in[PUMP_FLOW_N_INPUTS];
+ *     int32_t out[PUMP_FLOW_N_OUTPUTS];
+ *     in[PUMP_FLOW_IN_SPEED] = 259998;
+ *     in[PUMP_FLOW_IN_HEAD] = 1148;
  *     if (pump_flow_predict(in, out) == PUMP_FLOW_OK) {
  *         use(out[PUMP_FLOW_OUT_FLOW]);
  *     }
@@ -33,28 +33,34 @@ extern "C" {
 #define PUMP_FLOW_N_OUTPUTS 1u
 
 /* speed: trained from 2202.2 to 2997.8 rpm */
+/* In counts of 0.01 rpm; saturates at 140662 and 379334 counts. */
 #define PUMP_FLOW_IN_SPEED 0u
 /* head: trained from 5 to 17.96 m */
+/* In counts of 0.01 m; saturates at -796 and 3092 counts. */
 #define PUMP_FLOW_IN_HEAD 1u
 
 /* flow: trained from 9.28 to 25.84 m3/h */
+/* In counts of 0.001 m3/h; limited to -123200 and 158320 counts. */
 #define PUMP_FLOW_OUT_FLOW 0u
 
+/* The count that stands for no value. Pass it for a failed reading. */
+#define PUMP_FLOW_MISSING INT32_MIN
+
 /* A set of the flags below. */
-typedef uint8_t pump_flow_status;
+typedef uint_fast16_t pump_flow_status;
 
 #define PUMP_FLOW_OK ((pump_flow_status)0x00u)
-/* An input is NaN or infinite. The outputs are NaN. */
+/* An input is PUMP_FLOW_MISSING. The outputs are PUMP_FLOW_MISSING. */
 #define PUMP_FLOW_INVALID_INPUT ((pump_flow_status)0x01u)
-/* An input is beyond the training data. The outputs are finite, but extrapolated. */
+/* An input is beyond the training data. The outputs are extrapolated. */
 #define PUMP_FLOW_OUTSIDE_TRAINING ((pump_flow_status)0x02u)
 /* An output was held at one of its limits. */
 #define PUMP_FLOW_OUTPUT_LIMITED ((pump_flow_status)0x04u)
-/* A model with memory lacks the past samples that it needs. The outputs are NaN. */
+/* A model with memory lacks the past samples that it needs. The outputs are PUMP_FLOW_MISSING. */
 #define PUMP_FLOW_WARMING_UP ((pump_flow_status)0x08u)
 
 /* Predicts from one sample. It keeps no state, so any task or interrupt may call it. */
-pump_flow_status pump_flow_predict(const float in[], float out[]);
+pump_flow_status pump_flow_predict(const int32_t in[], int32_t out[]);
 
 /* Runs known inputs and tells whether every bit came out as it did in Python. */
 bool pump_flow_selftest(void);

@@ -8,8 +8,23 @@
 
 /* Tables are declared PUMP_FLOW_ROM and read through PUMP_FLOW_READ. */
 #ifndef PUMP_FLOW_ROM
+#if defined(__GNUC__) && defined(__AVR_HAVE_LPMX__)
+/* AVR would copy constants into RAM. These stay in flash, and LPM fetches their 2, 4 or 8 bytes. */
+#define PUMP_FLOW_ROM __attribute__((__progmem__))
+#define PUMP_FLOW_READ(entry) (__extension__({ \
+    const void *pump_flow_address = &(entry); \
+    __typeof__((entry) + 0) pump_flow_fetched; \
+    __asm__(".irp byte, 0, 1, 2, 3, 4, 5, 6, 7\n" \
+            ".if \\byte < %2\n" \
+            "lpm %r0 + \\byte, Z+\n" \
+            ".endif\n" \
+            ".endr" \
+            : "=&r"(pump_flow_fetched), "+z"(pump_flow_address) : "n"(sizeof(entry))); \
+    pump_flow_fetched; }))
+#else
 #define PUMP_FLOW_ROM
 #define PUMP_FLOW_READ(entry) (entry)
+#endif
 #endif
 
 #define PUMP_FLOW_N_CASES 7u
@@ -23,23 +38,23 @@ typedef struct {
 
 typedef union {
     uint32_t bits;
-    float value;
+    int32_t value;
 } pump_flow_case_value;
 
 static const pump_flow_case pump_flow_cases[PUMP_FLOW_N_CASES] PUMP_FLOW_ROM = {
-    { { 0x451B10BBu, 0x4134CCB2u }, { 0x418F8A3Au }, 0u },
-    { { 0x45157CD3u, 0x415DC31Du }, { 0x4173896Eu }, 0u },
-    { { 0x4530DCA5u, 0x40C159BDu }, { 0x41C29702u }, 0u },
-    { { 0x451267E0u, 0x415B25B7u }, { 0x416A2746u }, 0u },
-    { { 0x4514EB3Au, 0x41240E03u }, { 0x418ABC3Du }, 0u },
-    { { 0x456D159Au, 0x41F75C29u }, { 0x4187D84Au }, 2u },
-    { { 0x7FC00000u, 0x7FC00000u }, { 0x7FC00000u }, 1u },
+    { { 0x0003C929u, 0x0000046Au }, { 0x00004617u }, 0u },
+    { { 0x0003A64Cu, 0x0000056Au }, { 0x00003B76u }, 0u },
+    { { 0x00045163u, 0x0000025Cu }, { 0x00005F05u }, 0u },
+    { { 0x00039309u, 0x0000055Au }, { 0x00003929u }, 0u },
+    { { 0x0003A2BEu, 0x00000401u }, { 0x000043C0u }, 0u },
+    { { 0x0005C9C7u, 0x00000C14u }, { 0x00004255u }, 2u },
+    { { 0x80000000u, 0x80000000u }, { 0x80000000u }, 1u },
 };
 
 static bool pump_flow_case_passes(const pump_flow_case *known)
 {
-    float in[PUMP_FLOW_N_INPUTS];
-    float out[PUMP_FLOW_N_OUTPUTS];
+    int32_t in[PUMP_FLOW_N_INPUTS];
+    int32_t out[PUMP_FLOW_N_OUTPUTS];
     pump_flow_case_value entry;
 
     for (uint_fast16_t input = 0u; input < PUMP_FLOW_N_INPUTS; input++) {

@@ -1,10 +1,10 @@
 /*
- * smpso_ts: smpso-ts model with 3 inputs, 6 rules, in float32.
+ * smpso_ts: smpso-ts model with 3 inputs, 6 rules, in fixed arithmetic.
  *
  * Error cross-validated on 5 time blocks; 498 rows, one step ahead:
  *   y: RMSE 0.006081 (linear baseline 0.08737)
- * Rounding error of float32 against float64:
- *   y: RMS 2e-07 (limit 0.0012)
+ * Rounding error of fixed (16-bit gate, 16-bit experts) against float64:
+ *   y: RMS 0.00036 (limit 0.0012)
  *
  * Usage:
  *
@@ -13,10 +13,10 @@
  *
  * and then, once per sample and at the sampling period of the training data:
  *
- *     float in[SMPSO_TS_N_INPUTS];
- *     float out[SMPSO_TS_N_OUTPUTS];
- *     in[SMPSO_TS_IN_U] = 0.0f;
- *     in[SMPSO_TS_IN_Y] = 1.8226f;
+ *     int32_t in[SMPSO_TS_N_INPUTS];
+ *     int32_t out[SMPSO_TS_N_OUTPUTS];
+ *     in[SMPSO_TS_IN_U] = 0;
+ *     in[SMPSO_TS_IN_Y] = 18226;
  *     if (smpso_ts_step(&state, in, out) == SMPSO_TS_OK) {
  *         use(out[SMPSO_TS_OUT_Y]);
  *     }
@@ -38,25 +38,31 @@ extern "C" {
 #define SMPSO_TS_N_OUTPUTS 1u
 
 /* u: trained from -1 to 1 (no unit given) */
+/* In counts of 1e-05; saturates at -299999 and 299999 counts. */
 #define SMPSO_TS_IN_U 0u
 /* y: trained from -0.67084 to 4.316 (no unit given) */
-/* Pass its measurement for the PREVIOUS sample. The first step after a reset ignores it. */
+/* In counts of 0.0001; saturates at -56576 and 93028 counts. */
+/* Pass its measurement for the PREVIOUS sample; the first step ignores it. */
 #define SMPSO_TS_IN_Y 1u
 
 /* y: trained from -0.67084 to 4.316 (no unit given) */
+/* In counts of 0.0001; limited to -405654 and 442106 counts. */
 #define SMPSO_TS_OUT_Y 0u
 
+/* The count that stands for no value. Pass it for a failed reading. */
+#define SMPSO_TS_MISSING INT32_MIN
+
 /* A set of the flags below. */
-typedef uint8_t smpso_ts_status;
+typedef uint_fast16_t smpso_ts_status;
 
 #define SMPSO_TS_OK ((smpso_ts_status)0x00u)
-/* An input is NaN or infinite. The outputs are NaN. */
+/* An input is SMPSO_TS_MISSING. The outputs are SMPSO_TS_MISSING. */
 #define SMPSO_TS_INVALID_INPUT ((smpso_ts_status)0x01u)
-/* An input is beyond the training data. The outputs are finite, but extrapolated. */
+/* An input is beyond the training data. The outputs are extrapolated. */
 #define SMPSO_TS_OUTSIDE_TRAINING ((smpso_ts_status)0x02u)
 /* An output was held at one of its limits. */
 #define SMPSO_TS_OUTPUT_LIMITED ((smpso_ts_status)0x04u)
-/* A model with memory lacks the past samples that it needs. The outputs are NaN. */
+/* A model with memory lacks the past samples that it needs. The outputs are SMPSO_TS_MISSING. */
 #define SMPSO_TS_WARMING_UP ((smpso_ts_status)0x08u)
 
 /* The number of steps after a reset that give no prediction. */
@@ -64,7 +70,7 @@ typedef uint8_t smpso_ts_status;
 
 /* The model's memory. The caller owns it, and only the functions below may change it. */
 typedef struct {
-    float history[4];
+    int32_t history[4];
     uint16_t newest[SMPSO_TS_N_INPUTS];
     uint16_t steps_to_wait;
     bool started;
@@ -74,7 +80,7 @@ typedef struct {
 void smpso_ts_reset(smpso_ts_state *state);
 
 /* Takes in one sample and predicts for it. After an invalid one, it warms up again by itself. */
-smpso_ts_status smpso_ts_step(smpso_ts_state *state, const float in[], float out[]);
+smpso_ts_status smpso_ts_step(smpso_ts_state *state, const int32_t in[], int32_t out[]);
 
 /* Runs known inputs and tells whether every bit came out as it did in Python. */
 bool smpso_ts_selftest(void);

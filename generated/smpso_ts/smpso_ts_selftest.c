@@ -8,8 +8,23 @@
 
 /* Tables are declared SMPSO_TS_ROM and read through SMPSO_TS_READ. */
 #ifndef SMPSO_TS_ROM
+#if defined(__GNUC__) && defined(__AVR_HAVE_LPMX__)
+/* AVR would copy constants into RAM. These stay in flash, and LPM fetches their 2, 4 or 8 bytes. */
+#define SMPSO_TS_ROM __attribute__((__progmem__))
+#define SMPSO_TS_READ(entry) (__extension__({ \
+    const void *smpso_ts_address = &(entry); \
+    __typeof__((entry) + 0) smpso_ts_fetched; \
+    __asm__(".irp byte, 0, 1, 2, 3, 4, 5, 6, 7\n" \
+            ".if \\byte < %2\n" \
+            "lpm %r0 + \\byte, Z+\n" \
+            ".endif\n" \
+            ".endr" \
+            : "=&r"(smpso_ts_fetched), "+z"(smpso_ts_address) : "n"(sizeof(entry))); \
+    smpso_ts_fetched; }))
+#else
 #define SMPSO_TS_ROM
 #define SMPSO_TS_READ(entry) (entry)
+#endif
 #endif
 
 #define SMPSO_TS_N_CASES 7u
@@ -23,23 +38,23 @@ typedef struct {
 
 typedef union {
     uint32_t bits;
-    float value;
+    int32_t value;
 } smpso_ts_case_value;
 
 static const smpso_ts_case smpso_ts_cases[SMPSO_TS_N_CASES] SMPSO_TS_ROM = {
-    { { 0x3F2F5770u, 0x405EDC40u }, { 0x407A29ACu }, 0u },
-    { { 0x3F5E83F2u, 0x40771ECEu }, { 0x40692C6Au }, 0u },
-    { { 0xBED0D1C3u, 0x3F96C310u }, { 0x40496CCBu }, 0u },
-    { { 0x3F321B48u, 0x40769FDFu }, { 0x3FCC127Cu }, 0u },
-    { { 0xBE7E0C72u, 0x3FAE75A2u }, { 0x4043B986u }, 0u },
-    { { 0x40400000u, 0x4114D862u }, { 0x4049D870u }, 2u },
-    { { 0x7FC00000u, 0x7FC00000u }, { 0x7FC00000u }, 1u },
+    { { 0x00010B8Du, 0x00008806u }, { 0x000098B9u }, 0u },
+    { { 0x00015388u, 0x000096D5u }, { 0x00008E4Bu }, 0u },
+    { { 0xFFFF60AFu, 0x00002E02u }, { 0x00007AEFu }, 0u },
+    { { 0x00010FC5u, 0x00009687u }, { 0x00003E47u }, 0u },
+    { { 0xFFFF9F17u, 0x0000353Eu }, { 0x00007777u }, 0u },
+    { { 0x000493E0u, 0x00016B64u }, { 0x00007B37u }, 2u },
+    { { 0x80000000u, 0x80000000u }, { 0x80000000u }, 1u },
 };
 
 static bool smpso_ts_case_passes(smpso_ts_state *state, const smpso_ts_case *known)
 {
-    float in[SMPSO_TS_N_INPUTS];
-    float out[SMPSO_TS_N_OUTPUTS];
+    int32_t in[SMPSO_TS_N_INPUTS];
+    int32_t out[SMPSO_TS_N_OUTPUTS];
     smpso_ts_case_value entry;
 
     for (uint_fast16_t input = 0u; input < SMPSO_TS_N_INPUTS; input++) {

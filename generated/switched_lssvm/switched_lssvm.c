@@ -1,5 +1,5 @@
 /*
- * switched_lssvm: switched-lssvm model with 3 inputs, 3 rules, in float32.
+ * switched_lssvm: switched-lssvm model with 3 inputs, 3 modes, in float32 arithmetic.
  *
  *     z = (x - offset) * gain, for each input x, held within its saturation range
  *     expert = intercept + slope . z
@@ -20,8 +20,23 @@
 
 /* Tables are declared SWITCHED_LSSVM_ROM and read through SWITCHED_LSSVM_READ. */
 #ifndef SWITCHED_LSSVM_ROM
+#if defined(__GNUC__) && defined(__AVR_HAVE_LPMX__)
+/* AVR would copy constants into RAM. These stay in flash, and LPM fetches their 2, 4 or 8 bytes. */
+#define SWITCHED_LSSVM_ROM __attribute__((__progmem__))
+#define SWITCHED_LSSVM_READ(entry) (__extension__({ \
+    const void *switched_lssvm_address = &(entry); \
+    __typeof__((entry) + 0) switched_lssvm_fetched; \
+    __asm__(".irp byte, 0, 1, 2, 3, 4, 5, 6, 7\n" \
+            ".if \\byte < %2\n" \
+            "lpm %r0 + \\byte, Z+\n" \
+            ".endif\n" \
+            ".endr" \
+            : "=&r"(switched_lssvm_fetched), "+z"(switched_lssvm_address) : "n"(sizeof(entry))); \
+    switched_lssvm_fetched; }))
+#else
 #define SWITCHED_LSSVM_ROM
 #define SWITCHED_LSSVM_READ(entry) (entry)
+#endif
 #endif
 
 /* ---- Arithmetic that no compiler setting can change ---- */
@@ -189,9 +204,11 @@ SWITCHED_LSSVM_INLINE switched_lssvm_status switched_lssvm_guard(const float x[]
         const int32_t rank = switched_lssvm_rank(switched_lssvm_bits(&x[tap]));
         float sample = x[tap];
 
-        if ((rank < SWITCHED_LSSVM_READ(input->trusted[0])) || (rank > SWITCHED_LSSVM_READ(input->trusted[1]))) {
+        if ((rank < SWITCHED_LSSVM_READ(input->trusted[0])) ||
+            (rank > SWITCHED_LSSVM_READ(input->trusted[1]))) {
             float held = x[tap];
-            status |= switched_lssvm_is_valid(&x[tap]) ? SWITCHED_LSSVM_OUTSIDE_TRAINING : SWITCHED_LSSVM_INVALID_INPUT;
+            const bool is_valid = switched_lssvm_is_valid(&x[tap]);
+            status |= is_valid ? SWITCHED_LSSVM_OUTSIDE_TRAINING : SWITCHED_LSSVM_INVALID_INPUT;
             (void)switched_lssvm_hold(&held, input->saturation);
             sample = held;
         }
@@ -222,7 +239,8 @@ SWITCHED_LSSVM_INLINE void switched_lssvm_ask_expert(uint_fast16_t rule, const f
         float sum = SWITCHED_LSSVM_READ(expert->intercept[output]);
         SWITCHED_LSSVM_UNROLL
         for (uint_fast16_t feature = 0u; feature < SWITCHED_LSSVM_N_FEATURES; feature++) {
-            sum = switched_lssvm_add_product(sum, SWITCHED_LSSVM_READ(expert->slope[output][feature]), z[feature]);
+            sum = switched_lssvm_add_product(
+                sum, SWITCHED_LSSVM_READ(expert->slope[output][feature]), z[feature]);
         }
         y[output] = sum;
     }
@@ -250,11 +268,13 @@ SWITCHED_LSSVM_INLINE void switched_lssvm_select(switched_lssvm_state *state, co
             float error = 9.09494702e-13f;
             for (uint_fast16_t output = 0u; output < SWITCHED_LSSVM_N_OUTPUTS; output++) {
                 switched_lssvm_number gap;
-                gap.value = switched_lssvm_subtract(z[SWITCHED_LSSVM_N_FEATURES + output], state->predicted[mode][output]);
+                gap.value = switched_lssvm_subtract(
+                    z[SWITCHED_LSSVM_N_FEATURES + output], state->predicted[mode][output]);
                 gap.bits &= ~SWITCHED_LSSVM_SIGN_BIT;
                 error = switched_lssvm_add(error, gap.value);
             }
-            state->misfit[mode] = switched_lssvm_add_product(error, state->misfit[mode], forgetting);
+            state->misfit[mode] = switched_lssvm_add_product(
+                error, state->misfit[mode], forgetting);
         }
         switched_lssvm_ask_expert(mode, z, state->predicted[mode]);
         /* Numbers that are not negative sort as their bits do. */
@@ -268,7 +288,7 @@ SWITCHED_LSSVM_INLINE void switched_lssvm_select(switched_lssvm_state *state, co
     state->has_predicted = true;
 }
 
-/* ---- From x to the outputs ---- */
+/* ---- From y to the outputs ---- */
 
 typedef struct {
     float offset;
@@ -279,6 +299,16 @@ static const switched_lssvm_output switched_lssvm_outputs[SWITCHED_LSSVM_N_OUTPU
     /* y */
     { -1.43999442e-01f, 7.35524714e-01f },
 };
+
+SWITCHED_LSSVM_INLINE switched_lssvm_status switched_lssvm_unscale(const float y[], float out[])
+{
+    for (uint_fast16_t output = 0u; output < SWITCHED_LSSVM_N_OUTPUTS; output++) {
+        const switched_lssvm_output *unscale = &switched_lssvm_outputs[output];
+        const float change = switched_lssvm_multiply(SWITCHED_LSSVM_READ(unscale->gain), y[output]);
+        out[output] = switched_lssvm_add(SWITCHED_LSSVM_READ(unscale->offset), change);
+    }
+    return SWITCHED_LSSVM_OK;
+}
 
 static void switched_lssvm_withhold(float out[])
 {
@@ -299,11 +329,7 @@ static switched_lssvm_status switched_lssvm_evaluate(switched_lssvm_state *state
         float y[SWITCHED_LSSVM_N_OUTPUTS];
 
         switched_lssvm_select(state, z, y);
-        for (uint_fast16_t output = 0u; output < SWITCHED_LSSVM_N_OUTPUTS; output++) {
-            const switched_lssvm_output *unscale = &switched_lssvm_outputs[output];
-            const float change = switched_lssvm_multiply(SWITCHED_LSSVM_READ(unscale->gain), y[output]);
-            out[output] = switched_lssvm_add(SWITCHED_LSSVM_READ(unscale->offset), change);
-        }
+        status |= switched_lssvm_unscale(y, out);
     } else {
         switched_lssvm_withhold(out);
     }
@@ -352,7 +378,8 @@ void switched_lssvm_reset(switched_lssvm_state *state)
 }
 
 /* Stores a sample. An invalid one is left out, and predictions wait until it would have expired. */
-static switched_lssvm_status switched_lssvm_remember(switched_lssvm_state *state, uint_fast16_t input, const float *sample)
+static switched_lssvm_status switched_lssvm_remember(
+    switched_lssvm_state *state, uint_fast16_t input, const float *sample)
 {
     const uint16_t first = SWITCHED_LSSVM_READ(switched_lssvm_rings[input].first);
     const uint16_t last = SWITCHED_LSSVM_READ(switched_lssvm_rings[input].last);
@@ -378,10 +405,15 @@ static float switched_lssvm_recall(const switched_lssvm_state *state, const swit
     const uint_fast16_t input = SWITCHED_LSSVM_READ(tap->input);
     const uint_fast16_t age = SWITCHED_LSSVM_READ(tap->age);
     const uint_fast16_t newest = state->newest[input];
-    const uint_fast16_t before_wrap = newest - SWITCHED_LSSVM_READ(switched_lssvm_rings[input].first);
-    const uint_fast16_t slot = (age <= before_wrap)
-        ? (newest - age)
-        : (SWITCHED_LSSVM_READ(switched_lssvm_rings[input].last) - (age - before_wrap - 1u));
+    const uint_fast16_t first = SWITCHED_LSSVM_READ(switched_lssvm_rings[input].first);
+    const uint_fast16_t before_wrap = newest - first;
+    uint_fast16_t slot;
+
+    if (age <= before_wrap) {
+        slot = newest - age;
+    } else {
+        slot = SWITCHED_LSSVM_READ(switched_lssvm_rings[input].last) - ((age - before_wrap) - 1u);
+    }
     return state->history[slot];
 }
 

@@ -1,5 +1,5 @@
 /*
- * switched_lssvm: switched-lssvm model with 3 inputs, 3 rules, in float32.
+ * switched_lssvm: switched-lssvm model with 3 inputs, 3 modes, in float32 arithmetic.
  *
  * Error cross-validated on 5 time blocks; 899 rows, one step ahead, in the mode that earlier measurements picked:
  *   y: RMSE 0.2334 (linear baseline 0.6662; previous measurement 0.7742)
@@ -38,7 +38,7 @@ extern "C" {
 #define SWITCHED_LSSVM_N_OUTPUTS 1u
 
 /* y: trained from -1.7253 to 1.8016 (no unit given) */
-/* Pass its measurement for the PREVIOUS sample. The first step after a reset ignores it. */
+/* Pass its measurement for the PREVIOUS sample; the first step ignores it. */
 #define SWITCHED_LSSVM_IN_Y 0u
 /* u: trained from -0.9996 to 0.999 (no unit given) */
 #define SWITCHED_LSSVM_IN_U 1u
@@ -47,12 +47,12 @@ extern "C" {
 #define SWITCHED_LSSVM_OUT_Y 0u
 
 /* A set of the flags below. */
-typedef uint8_t switched_lssvm_status;
+typedef uint_fast16_t switched_lssvm_status;
 
 #define SWITCHED_LSSVM_OK ((switched_lssvm_status)0x00u)
 /* An input is NaN or infinite. The outputs are NaN. */
 #define SWITCHED_LSSVM_INVALID_INPUT ((switched_lssvm_status)0x01u)
-/* An input is beyond the training data. The outputs are finite, but extrapolated. */
+/* An input is beyond the training data. The outputs are extrapolated. */
 #define SWITCHED_LSSVM_OUTSIDE_TRAINING ((switched_lssvm_status)0x02u)
 /* An output was held at one of its limits. */
 #define SWITCHED_LSSVM_OUTPUT_LIMITED ((switched_lssvm_status)0x04u)

@@ -1,5 +1,5 @@
 /*
- * type2_ts: type2-ts model with 2 inputs, 3 rules, in float32.
+ * type2_ts: type2-ts model with 2 inputs, 3 rules, in float32 arithmetic.
  *
  *     z = (x - offset) * gain, for each input x, held within its saturation range
  *     expert = intercept + slope . z
@@ -22,8 +22,23 @@
 
 /* Tables are declared TYPE2_TS_ROM and read through TYPE2_TS_READ. */
 #ifndef TYPE2_TS_ROM
+#if defined(__GNUC__) && defined(__AVR_HAVE_LPMX__)
+/* AVR would copy constants into RAM. These stay in flash, and LPM fetches their 2, 4 or 8 bytes. */
+#define TYPE2_TS_ROM __attribute__((__progmem__))
+#define TYPE2_TS_READ(entry) (__extension__({ \
+    const void *type2_ts_address = &(entry); \
+    __typeof__((entry) + 0) type2_ts_fetched; \
+    __asm__(".irp byte, 0, 1, 2, 3, 4, 5, 6, 7\n" \
+            ".if \\byte < %2\n" \
+            "lpm %r0 + \\byte, Z+\n" \
+            ".endif\n" \
+            ".endr" \
+            : "=&r"(type2_ts_fetched), "+z"(type2_ts_address) : "n"(sizeof(entry))); \
+    type2_ts_fetched; }))
+#else
 #define TYPE2_TS_ROM
 #define TYPE2_TS_READ(entry) (entry)
+#endif
 #endif
 
 /* ---- Arithmetic that no compiler setting can change ---- */
@@ -184,6 +199,28 @@ TYPE2_TS_INLINE float type2_ts_exp2_minus(float t)
     return result;
 }
 
+/*
+ * log2(x) for a normal x > 0, within 2e-7 times the larger of 1 and its magnitude.
+ * With x = 2^e m, m near 1 and s = (m - 1) / (m + 1), it is e + 2/ln(2) (s + s^3/3 + ...).
+ */
+static float type2_ts_log2(float x)
+{
+    /* The sum carries into the exponent where the mantissa passes sqrt(2). */
+    const uint32_t biased = (type2_ts_bits(&x) + 0x004AFB0Du) >> 23u;
+    const int32_t e = (int32_t)biased - 127;
+    float series = 4.12198573e-01f;
+    type2_ts_number m;
+
+    m.bits = (type2_ts_bits(&x) - (biased << 23u)) + 0x3F800000u;
+    const float s = type2_ts_rounded(
+        type2_ts_subtract(m.value, 1.0f) / type2_ts_add(m.value, 1.0f));
+    const float s_squared = type2_ts_multiply(s, s);
+    series = type2_ts_add_product(5.77078044e-01f, series, s_squared);
+    series = type2_ts_add_product(9.61796701e-01f, series, s_squared);
+    series = type2_ts_add_product(2.88539004e+00f, series, s_squared);
+    return type2_ts_add_product(type2_ts_rounded((float)e), series, s);
+}
+
 /* ---- Guard and scale ---- */
 
 typedef struct {
@@ -220,9 +257,11 @@ TYPE2_TS_INLINE type2_ts_status type2_ts_guard(const float x[], float scaled[])
         const int32_t rank = type2_ts_rank(type2_ts_bits(&x[tap]));
         float sample = x[tap];
 
-        if ((rank < TYPE2_TS_READ(input->trusted[0])) || (rank > TYPE2_TS_READ(input->trusted[1]))) {
+        if ((rank < TYPE2_TS_READ(input->trusted[0])) ||
+            (rank > TYPE2_TS_READ(input->trusted[1]))) {
             float held = x[tap];
-            status |= type2_ts_is_valid(&x[tap]) ? TYPE2_TS_OUTSIDE_TRAINING : TYPE2_TS_INVALID_INPUT;
+            const bool is_valid = type2_ts_is_valid(&x[tap]);
+            status |= is_valid ? TYPE2_TS_OUTSIDE_TRAINING : TYPE2_TS_INVALID_INPUT;
             (void)type2_ts_hold(&held, input->saturation);
             sample = held;
         }
@@ -253,7 +292,8 @@ TYPE2_TS_INLINE void type2_ts_ask_expert(uint_fast16_t rule, const float z[], fl
         float sum = TYPE2_TS_READ(expert->intercept[output]);
         TYPE2_TS_UNROLL
         for (uint_fast16_t feature = 0u; feature < TYPE2_TS_N_FEATURES; feature++) {
-            sum = type2_ts_add_product(sum, TYPE2_TS_READ(expert->slope[output][feature]), z[feature]);
+            sum = type2_ts_add_product(
+                sum, TYPE2_TS_READ(expert->slope[output][feature]), z[feature]);
         }
         y[output] = sum;
     }
@@ -287,34 +327,15 @@ TYPE2_TS_INLINE float type2_ts_distance(uint_fast16_t rule, const float z[])
     TYPE2_TS_UNROLL
     for (uint_fast16_t feature = 0u; feature < TYPE2_TS_N_FEATURES; feature++) {
         const float gap = type2_ts_add_product(
-            TYPE2_TS_READ(premise->shift[feature]), TYPE2_TS_READ(premise->slope[feature]), z[feature]);
+            TYPE2_TS_READ(premise->shift[feature]),
+            TYPE2_TS_READ(premise->slope[feature]),
+            z[feature]);
         sum = (feature == 0u) ? type2_ts_multiply(gap, gap) : type2_ts_add_product(sum, gap, gap);
     }
     return sum;
 }
 
 /* ---- Secondary memberships, from a Gaussian mixture ---- */
-
-/*
- * log2(x) for a normal x > 0, within 2e-7 times the larger of 1 and its magnitude.
- * With x = 2^e m, m near 1 and s = (m - 1) / (m + 1), it is e + 2/ln(2) (s + s^3/3 + ...).
- */
-static float type2_ts_log2(float x)
-{
-    /* The sum carries into the exponent where the mantissa passes sqrt(2). */
-    const uint32_t biased = (type2_ts_bits(&x) + 0x004AFB0Du) >> 23u;
-    const int32_t e = (int32_t)biased - 127;
-    float series = 4.12198573e-01f;
-    type2_ts_number m;
-
-    m.bits = (type2_ts_bits(&x) - (biased << 23u)) + 0x3F800000u;
-    const float s = type2_ts_rounded(type2_ts_subtract(m.value, 1.0f) / type2_ts_add(m.value, 1.0f));
-    const float s_squared = type2_ts_multiply(s, s);
-    series = type2_ts_add_product(5.77078044e-01f, series, s_squared);
-    series = type2_ts_add_product(9.61796701e-01f, series, s_squared);
-    series = type2_ts_add_product(2.88539004e+00f, series, s_squared);
-    return type2_ts_add_product(type2_ts_rounded((float)e), series, s);
-}
 
 typedef struct {
     float floor;
@@ -359,7 +380,8 @@ TYPE2_TS_INLINE void type2_ts_secondary_distances(const float z[], float distanc
         for (uint_fast16_t row = 0u; row < TYPE2_TS_N_FEATURES; row++) {
             float gap = TYPE2_TS_READ(component->shift[row]);
             for (uint_fast16_t column = 0u; column <= row; column++) {
-                gap = type2_ts_add_product(gap, TYPE2_TS_READ(component->whitening[entry]), z[column]);
+                gap = type2_ts_add_product(
+                    gap, TYPE2_TS_READ(component->whitening[entry]), z[column]);
                 entry++;
             }
             sum = type2_ts_add_product(sum, gap, gap);
@@ -375,7 +397,8 @@ TYPE2_TS_INLINE void type2_ts_secondary_distances(const float z[], float distanc
     const float log2_total = type2_ts_log2(total);
     for (uint_fast16_t rule = 0u; rule < TYPE2_TS_N_RULES; rule++) {
         const float posterior = type2_ts_add(distances[rule], log2_total);
-        distances[rule] = type2_ts_add(posterior, TYPE2_TS_READ(type2_ts_mixture[rule].log2_weight));
+        distances[rule] = type2_ts_add(
+            posterior, TYPE2_TS_READ(type2_ts_mixture[rule].log2_weight));
     }
 }
 
@@ -422,7 +445,7 @@ TYPE2_TS_INLINE void type2_ts_blend(const float z[], float y[])
     }
 }
 
-/* ---- From x to the outputs ---- */
+/* ---- From y to the outputs ---- */
 
 typedef struct {
     float offset;
@@ -433,6 +456,16 @@ static const type2_ts_output type2_ts_outputs[TYPE2_TS_N_OUTPUTS] TYPE2_TS_ROM =
     /* ph */
     { 8.67200375e+00f, 1.89883280e+00f },
 };
+
+TYPE2_TS_INLINE type2_ts_status type2_ts_unscale(const float y[], float out[])
+{
+    for (uint_fast16_t output = 0u; output < TYPE2_TS_N_OUTPUTS; output++) {
+        const type2_ts_output *unscale = &type2_ts_outputs[output];
+        const float change = type2_ts_multiply(TYPE2_TS_READ(unscale->gain), y[output]);
+        out[output] = type2_ts_add(TYPE2_TS_READ(unscale->offset), change);
+    }
+    return TYPE2_TS_OK;
+}
 
 static void type2_ts_withhold(float out[])
 {
@@ -453,11 +486,7 @@ static type2_ts_status type2_ts_evaluate(const float x[], float out[])
         float y[TYPE2_TS_N_OUTPUTS];
 
         type2_ts_blend(z, y);
-        for (uint_fast16_t output = 0u; output < TYPE2_TS_N_OUTPUTS; output++) {
-            const type2_ts_output *unscale = &type2_ts_outputs[output];
-            const float change = type2_ts_multiply(TYPE2_TS_READ(unscale->gain), y[output]);
-            out[output] = type2_ts_add(TYPE2_TS_READ(unscale->offset), change);
-        }
+        status |= type2_ts_unscale(y, out);
     } else {
         type2_ts_withhold(out);
     }
@@ -503,7 +532,8 @@ void type2_ts_reset(type2_ts_state *state)
 }
 
 /* Stores a sample. An invalid one is left out, and predictions wait until it would have expired. */
-static type2_ts_status type2_ts_remember(type2_ts_state *state, uint_fast16_t input, const float *sample)
+static type2_ts_status type2_ts_remember(
+    type2_ts_state *state, uint_fast16_t input, const float *sample)
 {
     const uint16_t first = TYPE2_TS_READ(type2_ts_rings[input].first);
     const uint16_t last = TYPE2_TS_READ(type2_ts_rings[input].last);
@@ -529,10 +559,15 @@ static float type2_ts_recall(const type2_ts_state *state, const type2_ts_tap *ta
     const uint_fast16_t input = TYPE2_TS_READ(tap->input);
     const uint_fast16_t age = TYPE2_TS_READ(tap->age);
     const uint_fast16_t newest = state->newest[input];
-    const uint_fast16_t before_wrap = newest - TYPE2_TS_READ(type2_ts_rings[input].first);
-    const uint_fast16_t slot = (age <= before_wrap)
-        ? (newest - age)
-        : (TYPE2_TS_READ(type2_ts_rings[input].last) - (age - before_wrap - 1u));
+    const uint_fast16_t first = TYPE2_TS_READ(type2_ts_rings[input].first);
+    const uint_fast16_t before_wrap = newest - first;
+    uint_fast16_t slot;
+
+    if (age <= before_wrap) {
+        slot = newest - age;
+    } else {
+        slot = TYPE2_TS_READ(type2_ts_rings[input].last) - ((age - before_wrap) - 1u);
+    }
     return state->history[slot];
 }
 

@@ -1,5 +1,5 @@
 /*
- * type2_ts: type2-ts model with 2 inputs, 3 rules, in float32.
+ * type2_ts: type2-ts model with 2 inputs, 3 rules, in float32 arithmetic.
  *
  * Error cross-validated on 5 time blocks; 300 rows, one step ahead:
  *   ph: RMSE 0.6662 (linear baseline 0.8591)
@@ -40,19 +40,19 @@ extern "C" {
 /* base_flow: trained from 463.53 to 566.21 l/min */
 #define TYPE2_TS_IN_BASE_FLOW 0u
 /* ph: trained from 5.979 to 11.392 (no unit given) */
-/* Pass its measurement for the PREVIOUS sample. The first step after a reset ignores it. */
+/* Pass its measurement for the PREVIOUS sample; the first step ignores it. */
 #define TYPE2_TS_IN_PH 1u
 
 /* ph: trained from 5.979 to 11.392 (no unit given) */
 #define TYPE2_TS_OUT_PH 0u
 
 /* A set of the flags below. */
-typedef uint8_t type2_ts_status;
+typedef uint_fast16_t type2_ts_status;
 
 #define TYPE2_TS_OK ((type2_ts_status)0x00u)
 /* An input is NaN or infinite. The outputs are NaN. */
 #define TYPE2_TS_INVALID_INPUT ((type2_ts_status)0x01u)
-/* An input is beyond the training data. The outputs are finite, but extrapolated. */
+/* An input is beyond the training data. The outputs are extrapolated. */
 #define TYPE2_TS_OUTSIDE_TRAINING ((type2_ts_status)0x02u)
 /* An output was held at one of its limits. */
 #define TYPE2_TS_OUTPUT_LIMITED ((type2_ts_status)0x04u)

@@ -8,8 +8,23 @@
 
 /* Tables are declared TYPE2_TS_ROM and read through TYPE2_TS_READ. */
 #ifndef TYPE2_TS_ROM
+#if defined(__GNUC__) && defined(__AVR_HAVE_LPMX__)
+/* AVR would copy constants into RAM. These stay in flash, and LPM fetches their 2, 4 or 8 bytes. */
+#define TYPE2_TS_ROM __attribute__((__progmem__))
+#define TYPE2_TS_READ(entry) (__extension__({ \
+    const void *type2_ts_address = &(entry); \
+    __typeof__((entry) + 0) type2_ts_fetched; \
+    __asm__(".irp byte, 0, 1, 2, 3, 4, 5, 6, 7\n" \
+            ".if \\byte < %2\n" \
+            "lpm %r0 + \\byte, Z+\n" \
+            ".endif\n" \
+            ".endr" \
+            : "=&r"(type2_ts_fetched), "+z"(type2_ts_address) : "n"(sizeof(entry))); \
+    type2_ts_fetched; }))
+#else
 #define TYPE2_TS_ROM
 #define TYPE2_TS_READ(entry) (entry)
+#endif
 #endif
 
 #define TYPE2_TS_N_CASES 7u
