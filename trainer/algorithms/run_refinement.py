@@ -13,11 +13,13 @@ import numpy as np
 from scipy.sparse import csc_array, identity
 from scipy.sparse.linalg import spsolve_triangular
 
-from sensorkiln.algorithms.rule_refinement import LEAST_MSE, Refinement
+from sensorkiln.algorithms.rule_refinement import Refinement
 from sensorkiln.algorithms.rules import Rules, fire
 from sensorkiln.algorithms.runs import Runs
 from sensorkiln.arrays import Floats
 
+START_DAMPING = 10.0
+"""Bold first steps tend to land on an unstable loop."""
 MAX_SENSITIVITY = 1e6
 """Keeps the normal equations finite where the loop is unstable for a stretch."""
 
@@ -33,6 +35,8 @@ class RunRefinement(Refinement):
         self._projection, self._limits = start.projection, limits
         self._runs = runs
         self._latest: tuple[Floats, Floats, Floats] | None = None
+        self._damping = START_DAMPING
+        self._penalty[self._n_gate :, self._n_gate :] += self._deviation_penalty()
 
     @property
     def rules(self) -> Rules:
@@ -44,12 +48,18 @@ class RunRefinement(Refinement):
         self.refine(self._runs.inputs[rows], self._runs.targets[rows], shrinkage, max_steps)
         return self.rules
 
-    def objective(self, shrinkage: float) -> float:
-        """Return what the steps lower, in a form that compares fits with different errors."""
+    def _deviation_penalty(self) -> Floats:
+        """Charge a rule's deviation by how far it would move the run, were all rules to share it.
+
+        A slow loop turns a small change of a coefficient into a large one of the output.
+        """
         targets = self._runs.targets[self._runs.labelled]
-        squares = self._squared_error(self._parameters, targets, targets) + LEAST_MSE * targets.size
-        cost = shrinkage * self._cost(self._parameters, self._penalty)
-        return float(np.log(squares) + cost / targets.size)
+        n_rules, n_features = self._shape
+        curvature = self._normal_equations(targets, targets)[0][self._n_gate :, self._n_gate :]
+        shape = (targets.shape[1], n_rules, n_features + 1)
+        shared = curvature.reshape(shape * 2).sum(axis=(1, 4)) / len(targets)
+        penalty: Floats = np.einsum("aibj,rs->aribsj", shared, np.eye(n_rules) - 1 / n_rules)
+        return penalty.reshape(curvature.shape)
 
     def _simulated(self, parameters: Floats) -> tuple[Floats, Floats]:
         if self._latest is None or self._latest[0] is not parameters:

@@ -26,11 +26,12 @@ class Runs:
     """(fed inputs, 3): which input, the target that it is the past of, and its lag."""
 
     @classmethod
-    def of(cls, inputs: Floats, targets: Floats, scored: Mask, restarts: Mask, loops: Ints) -> Self:
+    def of(cls, inputs: Floats, targets: Floats, scored: Ints, restarts: Mask, loops: Ints) -> Self:
         """Make a run of each recording's rows that have all their inputs."""
         steps = np.flatnonzero(np.isfinite(inputs).all(axis=1))
         starts = np.diff(np.cumsum(restarts)[steps], prepend=-1) > 0
-        labels = np.where(scored[:, None], targets, np.nan)
+        labels = np.full_like(targets, np.nan)
+        labels[scored] = targets[scored]
         return cls(inputs[steps], labels[steps], steps, starts, loops)
 
     @cached_property
@@ -55,15 +56,29 @@ class Runs:
         # An unlabelled step belongs with the next label.
         return self._only(chosen[np.searchsorted(self.labelled, np.arange(len(self.starts)))])
 
-    def cut(self, length: int) -> Self:
-        """Split long runs into even pieces of about this length at most, each after a label."""
+    def cut(self, length: int, phase: float = 0.0) -> Self:
+        """Split long runs into even pieces of about this length at most, each after a label.
+
+        A `phase` moves all cuts back by that share of a piece.
+        """
         run = np.cumsum(self.starts) - 1
         sizes = np.bincount(run)[run]
-        pieces = self._ages * -(-sizes // length) // sizes
+        pieces = np.floor(self._ages * np.ceil(sizes / length) / sizes + phase)
         due = np.flatnonzero((np.diff(pieces) > 0) & ~self.starts[1:])
         labels = np.searchsorted(self.labelled, due)
         cuts = self.labelled[labels[labels < len(self.labelled)]] + 1
         return replace(self, starts=self.starts | np.isin(np.arange(len(run)), cuts))
+
+    def staggered(self, length: int, n_copies: int) -> Self:
+        """Return the steps several times over, each time cut at other places."""
+        copies = np.arange(n_copies)
+        return replace(
+            self,
+            inputs=np.tile(self.inputs, (n_copies, 1)),
+            targets=np.tile(self.targets, (n_copies, 1)),
+            positions=np.add.outer(copies * (self.positions[-1] + 1), self.positions).ravel(),
+            starts=np.concatenate([self.cut(length, copy / n_copies).starts for copy in copies]),
+        )
 
     def sample(self, max_steps: int, seed: int) -> Self:
         """Return whole runs that have labels, with about this many steps at most."""

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from sensorkiln.algorithms.ridge import Moments, ridge_path
+from sensorkiln.algorithms.rule_refinement import START_WIDTH
 from sensorkiln.algorithms.rules import Rules, kmeans_centres
 from sensorkiln.algorithms.run_refinement import RunRefinement, Stepper
 from sensorkiln.algorithms.runs import Runs
@@ -24,11 +26,11 @@ STEPS_PER_SHRINKAGE = 12
 PATIENCE = 2
 SEGMENT = 256
 """Training restarts from measurements this often, so that segments can run side by side."""
-SEARCH_STEPS = 4000
+MAX_COPIES = 4
+"""A short recording is cut in several ways, so that the model learns to forget a noisy start."""
+SEARCH_STEPS = 4096
 FINAL_STEPS = 30_000
-START_WIDTHS = (1.5, 0.8)
 START_PENALTY = 1e-4
-POWER = 0
 
 
 class Candidate(NamedTuple):
@@ -67,7 +69,7 @@ class RuleTrainer:
         inputs = (runs.inputs - input_mean) / input_spread
         return cls(
             replace(runs, inputs=inputs, targets=(runs.targets - mean) / spread),
-            _differences(inputs, taps),
+            _differences(taps),
             Scaling(input_mean, 1 / input_spread),
             Scaling(mean, spread),
             seed,
@@ -124,43 +126,36 @@ class RuleTrainer:
 
         All start as one linear model, which is fitted one step ahead and then as a free run.
         """
-        runs = runs.cut(SEGMENT).sample(max_steps, self.seed)
+        n_copies = int(np.clip(max_steps // len(runs.starts), 1, MAX_COPIES))
+        runs = runs.staggered(SEGMENT, n_copies).sample(max_steps, self.seed)
         features = runs.inputs[runs.labelled] @ self.projection.T
         moments = Moments.of(features, runs.targets[runs.labelled])
         (ridge,) = ridge_path(moments, np.array([START_PENALTY * len(features)]))
 
-        def started(centres: Floats, consequents: Floats, width: float = 1.0) -> RunRefinement:
+        def started(centres: Floats, consequents: Floats) -> RunRefinement:
             shared = np.repeat(consequents, len(centres), axis=1)
-            widths = np.full_like(centres, width)
+            widths = np.full_like(centres, START_WIDTH)
             return RunRefinement(Rules(centres, widths, shared, self.projection), runs, limits)
 
         one_step = np.column_stack([ridge.weights.T, ridge.intercepts])[:, None]
         refinement = started(moments.feature_means[None], one_step)
         linear = refinement.relax(SHRINKAGES[0], STEPS_PER_SHRINKAGE)
-        rivals = [refinement]
         if n_rules > 1:
-            rivals = [
-                started(kmeans_centres(features, n_rules, self.seed ^ n), linear.consequents, width)
-                for n, width in enumerate(START_WIDTHS)
-            ]
+            refinement = started(kmeans_centres(features, n_rules, self.seed), linear.consequents)
         stages = (*(usual for usual in SHRINKAGES if usual > shrinkages[0]), *shrinkages)
-        path = []
-        for shrinkage in stages:
-            for rival in rivals:
-                rival.relax(shrinkage, STEPS_PER_SHRINKAGE)
-            path.append(min(rivals, key=lambda rival: rival.objective(shrinkage)).rules)
+        path = [refinement.relax(stage * n_copies, STEPS_PER_SHRINKAGE) for stage in stages]
         return path[-len(shrinkages) :]
 
 
-def _differences(inputs: Floats, taps: Sequence[tuple[int, int]]) -> Floats:
+def _differences(taps: Sequence[tuple[int, int]]) -> Floats:
     """Return the projection to each signal's newest lag and the changes between its lags.
 
-    Neighbouring lags are nearly collinear, so their own weights would be large and cancel.
+    Neighbouring lags are nearly collinear, so their own weights would be large and cancel. The
+    changes are not rescaled: they are mostly noise, which the memberships should not follow.
     """
     projection = np.eye(len(taps))
     order = sorted(range(len(taps)), key=taps.__getitem__)
-    for newer, older in zip(order, order[1:], strict=False):
+    for newer, older in pairwise(order):
         if taps[newer][0] == taps[older][0]:
             projection[older, [newer, older]] = 1, -1
-    spread = np.maximum((inputs @ projection.T).std(axis=0), 0.01)
-    return np.asarray(projection / spread[:, None] ** POWER)
+    return projection

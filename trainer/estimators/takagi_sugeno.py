@@ -79,8 +79,10 @@ class TakagiSugenoRegressor(PlanRegressor[Rules]):
         self.random_state = random_state
 
     def _solve(self, problem: Problem) -> Solution[Rules]:
-        shape = problem.targets.shape
-        series = {count: self.rule_counts(*shape, count) for count in self._feature_counts(problem)}
+        series = {
+            count: self.rule_counts(problem.targets, count)
+            for count in self._feature_counts(problem)
+        }
         given = None if self.shrinkage is None else real_number("shrinkage", self.shrinkage)
         shrinkages = SHRINKAGES if given is None else (given,)
         candidates = [
@@ -112,8 +114,9 @@ class TakagiSugenoRegressor(PlanRegressor[Rules]):
         counts = (n_targets + 2, n_inputs if n_inputs <= WIDE_INPUTS else n_targets + 5)
         return sorted({min(count, n_inputs) for count in counts})
 
-    def rule_counts(self, n_rows: int, n_targets: int, n_features: int) -> list[int]:
+    def rule_counts(self, targets: Floats, n_features: int) -> list[int]:
         """Return the numbers of rules to try on data of this size."""
+        n_rows, n_targets = targets.shape
         if self.n_rules is None:
             # Each rule needs rows to fix its consequent, and the search must stay quick.
             most = min(

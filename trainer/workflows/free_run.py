@@ -95,7 +95,9 @@ def fit_free_run(
 def _search_rules(
     estimator: TakagiSugenoRegressor, trainer: RuleTrainer, folds: list[Fold]
 ) -> tuple[Candidate, Floats]:
-    counts = estimator.rule_counts(*trainer.runs.targets.shape, len(trainer.projection))
+    counts = estimator.rule_counts(
+        trainer.runs.targets[trainer.runs.labelled], len(trainer.projection)
+    )
     if estimator.n_rules is None:
         counts = [count for count in counts if count in RULE_COUNTS]
     given = estimator.shrinkage

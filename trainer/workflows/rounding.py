@@ -28,7 +28,7 @@ SAFETY = 0.8
 class Rounding:
     tables: Tables
     error: Floats
-    """The RMS difference from float64 on the model's probes, or in free runs from them, per output."""
+    """The RMS difference from float64 per output, on the probes or in free runs from them."""
     limit: Floats
 
     @property
