@@ -15,11 +15,11 @@ DEFAULT_LAGS = (5, 3)
 TRIED_LAGS = [(pump, level) for pump in (3, 5, 8) for level in (2, 3)]
 
 
-def fit(train, lags, method="ts"):
+def fit(train, lags, seed, method="ts"):
     """Return the model and the CPU seconds that it took."""
     inputs = [f"pump_v@1..{lags[0]}", f"level_v@1..{lags[1]}"]
     start = time.process_time()
-    model = sensorkiln.fit(train, "level_v", inputs, method=method, feedback="predicted")
+    model = sensorkiln.fit(train, "level_v", inputs, method=method, feedback="predicted", seed=seed)
     return model, time.process_time() - start
 
 
@@ -40,15 +40,17 @@ def row(name, model, seconds, test):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds cascaded_tanks.csv")
-    frame = pd.read_csv(parser.parse_args().data / "cascaded_tanks.csv")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    frame = pd.read_csv(options.data / "cascaded_tanks.csv")
     train, test = (frame[frame.split == half].reset_index() for half in ("train", "test"))
-    fits = {lags: fit(train, lags) for lags in TRIED_LAGS}
+    fits = {lags: fit(train, lags, options.seed) for lags in TRIED_LAGS}
     best = min(fits, key=lambda lags: fits[lags][0].validation.rmse[0])
     chosen = f"ts, lags chosen by validation: pump_v@1..{best[0]}, level_v@1..{best[1]}"
     print_table(
         ["Model", "Rules", "Validation, V", "Test, V", "Test in fixed, V", "CPU, s"],
         [
-            row("linear", *fit(train, DEFAULT_LAGS, "linear"), test),
+            row("linear", *fit(train, DEFAULT_LAGS, options.seed, "linear"), test),
             row("ts, defaults", *fits[DEFAULT_LAGS], test),
             row(chosen, fits[best][0], sum(seconds for _, seconds in fits.values()), test),
             *([f"published {name}", "", "", rmse, "", ""] for name, rmse in PUBLISHED.items()),
