@@ -43,7 +43,7 @@ class Search(Generic[Candidate]):
         self, inputs: Floats, targets: Floats, folds: Folds, max_rows: int, seed: int
     ) -> None:
         self._n_rows = len(inputs)
-        rows, self.folds = _capped(folds, len(inputs), max_rows, seed)
+        rows, self.folds = capped_folds(folds, len(inputs), max_rows, seed)
         self.inputs, self.targets = inputs[rows], targets[rows]
         tested = np.concatenate([test for _, test in self.folds])
         self._tested_rows, self._truth = rows[tested], self.targets[tested]
@@ -147,7 +147,7 @@ def _with_margin(scores: Floats) -> Floats:
     return scores * (1 + NEGLIGIBLE_SHARE) + NEGLIGIBLE_MSE
 
 
-def _capped(folds: Folds, n_rows: int, max_rows: int, seed: int) -> tuple[Ints, Folds]:
+def capped_folds(folds: Folds, n_rows: int, max_rows: int, seed: int) -> tuple[Ints, Folds]:
     """Return a sample of the rows, and the folds as positions in that sample."""
     rows = sample_rows(n_rows, max_rows, seed)
     position = np.full(n_rows, -1)

@@ -1,6 +1,7 @@
 """What all regressors share: validation, scaling, the search's record and lowering."""
 
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Generic, Protocol, Self, TypeVar
@@ -92,8 +93,7 @@ class PlanRegressor(RegressorMixin, BaseEstimator, ABC, Generic[Model]):
         inputs, self.input_mean_, self.input_spread_ = standardise(inputs)
         targets, self.target_mean_, self.target_spread_ = standardise(targets)
 
-        # The matrices are small: threads would slow them, and tie results to the core count.
-        with _thread_pools().limit(limits=1):
+        with one_thread():
             solution = self._solve(Problem(inputs, targets, self.cv, seed_of(self.random_state)))
         self.model_, self.chosen_ = solution.model, solution.chosen
         self.held_out_ = self._unscaled(solution.search.held_out()) if solution.search else None
@@ -112,15 +112,16 @@ class PlanRegressor(RegressorMixin, BaseEstimator, ABC, Generic[Model]):
     def to_plan(self) -> Plan:
         """Return the plan that computes what `predict` does."""
         check_is_fitted(self, "model_")
-        return self._lower(
-            Scaling(self.input_mean_, 1 / self.input_spread_),
-            Scaling(self.target_mean_, self.target_spread_),
-        )
+        return self._lower(*self._scalings())
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+    def _scalings(self) -> tuple[Scaling, Scaling]:
+        scale = Scaling(self.input_mean_, 1 / self.input_spread_)
+        return scale, Scaling(self.target_mean_, self.target_spread_)
 
     def _unscaled(self, outputs: Floats) -> Floats:
         return self.target_mean_ + self.target_spread_ * outputs
@@ -140,6 +141,12 @@ class PlanRegressor(RegressorMixin, BaseEstimator, ABC, Generic[Model]):
             return validate_data(self, *arrays, dtype=np.float64, order="C", **options)
         except ValueError as error:
             raise InputError(" ".join(str(error).split())) from error
+
+
+def one_thread() -> AbstractContextManager[object]:
+    """Hold BLAS to one thread. More would slow small matrices, and tie results to the cores."""
+    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1)
+    return limit
 
 
 @cache

@@ -18,6 +18,7 @@ _CLASSES = {
     "pi-sigma": "sensorkiln.estimators.pi_sigma:PiSigmaRegressor",
     "kfcm-lssvm": "sensorkiln.estimators.kfcm_lssvm:KFCMLSSVMRegressor",
     "switched-lssvm": "sensorkiln.estimators.switched_lssvm:SwitchedLSSVMRegressor",
+    "auto": "sensorkiln.estimators.auto:AutoRegressor",
 }
 METHODS = tuple(_CLASSES)
 DEFAULT_METHOD = "ts"

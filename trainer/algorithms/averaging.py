@@ -1,0 +1,114 @@
+"""Choosing a weighted average of candidates, within a budget, from their held-out errors."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sensorkiln.algorithms.selection import NEGLIGIBLE_MSE, ROUNDING_WEIGHT
+from sensorkiln.arrays import Floats, Ints
+
+VOTES = 8
+MEMBER_SHARES = (1.0, 0.5, 0.25, 0.1)
+"""An average is grown under each of these limits on a member's cost, so that several can fit."""
+NEGLIGIBLE_LOSS = 0.004
+DOUBTFUL_LOSS = 0.02
+"""A smaller model may lose the first share of the error, or the second if the folds disagree."""
+WILD_ERROR = 1e30
+
+
+@dataclass(frozen=True)
+class Average:
+    votes: Ints
+    """One count per candidate."""
+    cost: float
+    fold_errors: Floats
+
+    @property
+    def error(self) -> float:
+        return float(self.fold_errors.mean())
+
+
+class Errors:
+    """The candidates' errors on each fold, reduced to the products that score any average.
+
+    The score is the mean of the folds' RMS errors, in which one wild fold counts for less than
+    in the pooled error. Folds weigh as their rows do.
+    """
+
+    def __init__(self, errors: Sequence[Floats], noise: Floats) -> None:
+        """Take each fold's (candidates, values) errors, and each candidate's float32 noise."""
+        rounding = ROUNDING_WEIGHT * noise
+        floor = np.outer(rounding, rounding) + NEGLIGIBLE_MSE
+        sizes = np.array([fold.shape[1] for fold in errors])
+        tame = (
+            np.nan_to_num(fold, nan=WILD_ERROR).clip(-WILD_ERROR, WILD_ERROR) for fold in errors
+        )
+        products = np.stack([fold @ fold.T / fold.shape[1] + floor for fold in tame])
+        self._products = products * (sizes / sizes.mean())[:, None, None] ** 2
+
+    def of(self, votes: Ints) -> Floats:
+        """Return each fold's error for this average."""
+        errors: Floats = np.sqrt(np.abs(self._products @ votes @ votes)) / votes.sum()
+        return errors
+
+    def with_one_more(self, votes: Ints) -> Floats:
+        """Return the score after one more vote, for each candidate that might get it."""
+        cross = self._products @ votes
+        squares = (cross @ votes)[:, None] + 2 * cross + np.einsum("fii->fi", self._products)
+        scores: Floats = np.sqrt(np.abs(squares)).mean(axis=0) / (votes.sum() + 1)
+        return scores
+
+
+def averages(
+    errors: Errors, n_candidates: int, groups: Sequence[Ints], cost: Callable[[Ints], float]
+) -> list[Average]:
+    """Return every candidate alone, and greedy averages within each group that cost at most 1."""
+    found = [
+        Average(votes, cost(votes), errors.of(votes))
+        for votes in np.eye(n_candidates, dtype=np.int64)
+    ]
+    costs = np.array([single.cost for single in found])
+    for group in groups:
+        least = min(costs[group].min(), 1.0)
+        limits = [least + share * (1 - least) for share in MEMBER_SHARES]
+        for allowed in dict.fromkeys(tuple(group[costs[group] <= limit]) for limit in limits):
+            found += _grown(errors, n_candidates, list(allowed), cost)
+    return found
+
+
+def _grown(
+    errors: Errors, n_candidates: int, allowed: list[int], cost: Callable[[Ints], float]
+) -> Iterator[Average]:
+    """Give one vote at a time to whichever candidate then makes the best average that fits."""
+    votes = np.zeros(n_candidates, dtype=np.int64)
+    for _ in range(VOTES):
+        for candidate in sorted(allowed, key=errors.with_one_more(votes).__getitem__):
+            tried = votes.copy()
+            tried[candidate] += 1
+            if (share := cost(tried)) <= 1:
+                votes = tried
+                yield Average(votes // np.gcd.reduce(votes), share, errors.of(votes))
+                break
+            allowed.remove(candidate)
+
+
+def pareto_front(found: Sequence[Average]) -> list[Average]:
+    """Return the cheapest average, and each that is more accurate than all cheaper ones."""
+    front: list[Average] = []
+    for average in sorted(found, key=lambda average: (average.cost, average.error)):
+        if not front or average.error < front[-1].error * (1 - 1e-3):
+            front.append(average)
+    return front
+
+
+def smallest_as_good(front: Sequence[Average]) -> int:
+    """Return the first average that is within noise of the best that fits; 0 if none fits."""
+    best = front[max(sum(average.cost <= 1 for average in front) - 1, 0)]
+
+    def is_as_good(average: Average) -> bool:
+        losses = (average.fold_errors - best.fold_errors) / best.error
+        standard_error = losses.std() / np.sqrt(max(len(losses) - 1, 1))
+        return bool(losses.mean() <= np.clip(standard_error, NEGLIGIBLE_LOSS, DOUBTFUL_LOSS))
+
+    return next(index for index, average in enumerate(front) if is_as_good(average))

@@ -1,0 +1,90 @@
+"""What `auto` tries on a table of a given shape. Work is counted in operations, never timed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sensorkiln.arrays import Floats
+from sensorkiln.estimators.member_fits import VECTOR_COUNTS, Path, skew_logs
+from sensorkiln.estimators.recipes import Member
+from sensorkiln.estimators.takagi_sugeno import DIRECTIONS, SHRINKAGES, WIDE_INPUTS
+
+Series = list[list[Path]]
+"""Rounds of ever larger models."""
+
+RULE_COUNTS = (2, 3, 5, 8, 12, 18, 27, 40)
+PENALTIES = tuple(float(f"1e{power}") for power in range(2, -11, -1))
+ROBUST_PENALTIES = (1e-2, 1e-5)
+PROJECTED_INPUTS = 10
+"""From this many inputs on, a projection is tried too."""
+RULE_WORK = 6e8
+"""What one round of rules may spend per fold and step at effort 1, shared among the series."""
+KERNEL_WORK = 1.2e8
+STEP_OVERHEAD = 4e6
+SEEDS = 3
+
+
+@dataclass(frozen=True)
+class _Shape:
+    n_rows: int
+    n_inputs: int
+    n_targets: int
+    effort: float
+
+
+def all_series(inputs: Floats, n_targets: int, effort: float) -> list[Series]:
+    """Return the series to try, the linear models first."""
+    n_rows, n_inputs = inputs.shape
+    shape = _Shape(n_rows, n_inputs, n_targets, effort)
+    is_wide = n_inputs > WIDE_INPUTS
+    logs = (0, 1) if not is_wide and skew_logs(inputs) else (0,)
+    rule_features, kernel_features = [0], 0
+    if is_wide:
+        rule_features, kernel_features = [n_targets + 1, n_targets + 2], n_targets + 5
+    elif n_inputs >= max(PROJECTED_INPUTS, n_targets + 3):
+        rule_features.append(n_targets + 2)
+
+    rules = [Member("ts", features=count, logs=log) for log in logs for count in rule_features]
+    kernels = [Member("lssvm", features=kernel_features, logs=log) for log in logs]
+    series = [
+        *(_linear_series(Member("linear", logs=log)) for log in logs),
+        *(_rule_series(base, shape, effort * RULE_WORK / len(rules)) for base in rules),
+        *(_kernel_series(base, shape, effort * KERNEL_WORK / len(kernels)) for base in kernels),
+    ]
+    return [rounds for rounds in series if rounds]
+
+
+def _linear_series(base: Member) -> Series:
+    plain = tuple(base._replace(shrinkage=penalty) for penalty in PENALTIES)
+    robust = tuple(base._replace(shrinkage=penalty, robust=1) for penalty in ROBUST_PENALTIES)
+    return [[plain, robust]]
+
+
+def _rule_series(base: Member, shape: _Shape, allowance: float) -> Series:
+    n_features = base.features or shape.n_inputs
+    series: Series = []
+    for size in RULE_COUNTS:
+        n_parameters = size * (3 * n_features + 1) + base.features * min(DIRECTIONS, shape.n_inputs)
+        work = shape.n_targets * shape.n_rows * n_parameters * (n_parameters + 200)
+        work += (shape.n_targets * n_parameters) ** 3 // 2 + int(STEP_OVERHEAD)
+        # Each rule needs rows to fix its consequent.
+        if series and (work > allowance or size * (n_features + 1) > shape.n_rows):
+            break
+        seeds = int(np.clip(allowance / 2 / work, 1, max(SEEDS * shape.effort, 1)))
+        starts = (base._replace(size=size, seed=seed, robust=seed % 2) for seed in range(seeds))
+        series.append(
+            [tuple(start._replace(shrinkage=value) for value in SHRINKAGES) for start in starts]
+        )
+    return series
+
+
+def _kernel_series(base: Member, shape: _Shape, allowance: float) -> Series:
+    n_features = base.features or shape.n_inputs
+    sizes = [
+        size
+        for size in VECTOR_COUNTS
+        if 2 * size <= shape.n_rows and shape.n_rows * size * (size + 4 * n_features) <= allowance
+    ]
+    # A round starts its path afresh, which costs little beside its two largest models.
+    rounds = filter(None, (sizes[:3], sizes[3:5], sizes[5:]))
+    return [[tuple(base._replace(size=size) for size in own)] for own in rounds]

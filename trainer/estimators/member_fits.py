@@ -1,0 +1,128 @@
+"""Fitting the small models that `auto` averages. Those on one path share their work."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from msgspec import structs
+
+from sensorkiln.algorithms.blocks import sample_rows
+from sensorkiln.algorithms.projection import supervised_projection
+from sensorkiln.algorithms.ridge import Moments, ridge_path
+from sensorkiln.algorithms.rule_refinement import Refinement
+from sensorkiln.algorithms.rules import kmeans_centres, project
+from sensorkiln.algorithms.skew import log_origins
+from sensorkiln.arrays import Floats
+from sensorkiln.estimators.averaged_plans import identity
+from sensorkiln.estimators.linear import affine_expert
+from sensorkiln.estimators.recipes import Member
+from sensorkiln.estimators.rule_plans import gaussian_plan
+from sensorkiln.estimators.sparse_path import sparse_plans
+from sensorkiln.estimators.takagi_sugeno import DIRECTIONS, SHRINKAGES, STEPS_ON_ALL_ROWS
+from sensorkiln.plan.plan import Logs, Plan
+
+SEARCH_ROWS = 8000
+VECTOR_COUNTS = (4, 8, 16, 32, 64, 128, 256)
+STEPS_PER_SHRINKAGE = 12
+HUBER_LIMIT = 3.0
+"""In median absolute errors: two standard deviations, if the errors are normal."""
+HUBER_ROUNDS = 8
+
+Path = tuple[Member, ...]
+"""Members that differ only in falling shrinkage or, for kernels, in rising size."""
+
+
+def fit_path(path: Path, inputs: Floats, targets: Floats, seed: int) -> list[Plan]:
+    """Return each member's plan between standardised values. It is the same on any path."""
+    first = path[0]
+    logs = skew_logs(inputs) if first.logs else None
+    inputs = logs.apply(inputs) if logs else inputs
+    scale, directions = identity(inputs.shape[1]), None
+    if first.features:
+        # Rules go on to train their own projection within these directions.
+        count = max(DIRECTIONS, first.features) if first.family == "ts" else first.features
+        directions = supervised_projection(inputs, targets, count)
+    fit = {"linear": _linear_plans, "ts": _rule_plans, "lssvm": _kernel_plans}[first.family]
+    plans = []
+    for plan in fit(path, project(inputs, directions), targets, (seed + first.seed) % 2**32):
+        projection = directions
+        if plan.projection is not None:
+            projection = plan.projection @ np.asarray(directions)
+        plans.append(structs.replace(plan, scale=scale, logs=logs, projection=projection))
+    return plans
+
+
+def skew_logs(inputs: Floats) -> Logs | None:
+    """Return standardised logarithms of the skewed inputs, if there are any."""
+    columns, origins = log_origins(inputs)
+    if not len(columns):
+        return None
+    shifted = inputs[:, columns] - origins
+    octaves = np.log2(shifted)
+    gains = 1 / octaves.std(axis=0)
+    # Below the training rows, the logarithm falls for one more octave and then stays level.
+    return Logs(columns, origins, shifted.min(axis=0) / 2, -gains * octaves.mean(axis=0), gains)
+
+
+def _tamed(targets: Floats, fitted: Floats) -> Floats:
+    """Pull outlying targets in. Least squares on these, repeated, minimises Huber's loss."""
+    errors = targets - fitted
+    limit = HUBER_LIMIT * np.median(np.abs(errors), axis=0)
+    return fitted + np.clip(errors, -limit, limit)
+
+
+def _linear_plans(path: Path, inputs: Floats, targets: Floats, _: int) -> Iterator[Plan]:
+    penalties = len(inputs) * np.array([member.shrinkage for member in path])
+    scale, unscale = identity(inputs.shape[1]), identity(targets.shape[1])
+    fits = ridge_path(Moments.of(inputs, targets), penalties)
+    for member, penalty, fit in zip(path, penalties, fits, strict=True):
+        for _ in range(HUBER_ROUNDS if member.robust else 0):
+            tamed = _tamed(targets, fit.predict(inputs))
+            (fit,) = ridge_path(Moments.of(inputs, tamed), np.array([penalty]))
+        yield Plan(scale=scale, experts=(affine_expert(fit),), unscale=unscale)
+
+
+def _rule_plans(path: Path, inputs: Floats, targets: Floats, seed: int) -> Iterator[Plan]:
+    first, wanted = path[0], [member.shrinkage for member in path]
+    rows = sample_rows(len(inputs), SEARCH_ROWS, seed)
+    some_inputs, some_targets = inputs[rows], targets[rows]
+    centres = _start_centres(some_inputs[:, : first.features or None], first, seed)
+    refinement = Refinement(centres, inputs.shape[1], targets.shape[1])
+    scale, unscale = identity(inputs.shape[1]), identity(targets.shape[1])
+
+    def refine(inputs: Floats, targets: Floats, shrinkage: float, steps: int) -> None:
+        if not first.robust:
+            refinement.refine(inputs, targets, shrinkage, steps)
+            return
+        for share in (steps // 3,) * 3:
+            refinement.refine(
+                inputs, _tamed(targets, refinement.rules.predict(inputs)), shrinkage, share
+            )
+
+    for shrinkage in _stages(SHRINKAGES, wanted, falling=True):
+        refine(some_inputs, some_targets, shrinkage, STEPS_PER_SHRINKAGE)
+        if shrinkage in wanted:
+            if len(rows) < len(inputs):
+                refine(inputs, targets, shrinkage, STEPS_ON_ALL_ROWS)
+            yield gaussian_plan(refinement.rules, scale, unscale)
+
+
+def _start_centres(features: Floats, member: Member, seed: int) -> Floats:
+    """Cluster the rows. Later seeds stretch the axes at random, or all would start alike."""
+    stretch = np.ones(features.shape[1])
+    if member.seed:
+        stretch = np.exp(np.random.default_rng(seed).normal(0, 0.7, len(stretch)))
+    return kmeans_centres(features * stretch, member.size, seed) / stretch
+
+
+def _kernel_plans(path: Path, inputs: Floats, targets: Floats, seed: int) -> Iterator[Plan]:
+    wanted = [member.size for member in path]
+    sizes = [int(size) for size in _stages(VECTOR_COUNTS, wanted, falling=False)]
+    plans = list(sparse_plans(inputs, targets, sizes, seed=seed))
+    for size in wanted:
+        yield plans[min(sizes.index(size), len(plans) - 1)]
+
+
+def _stages(usual: Sequence[float], wanted: Sequence[float], *, falling: bool) -> list[float]:
+    """Return the wanted values after the usual ones that lead up to them."""
+    stages = sorted({*usual, *wanted}, reverse=falling)
+    return stages[: stages.index(wanted[-1]) + 1]
