@@ -4,6 +4,7 @@ The weights are integrated out, as in a sparse Gaussian process, so that minimis
 vectors, widths and penalties needs no held-out rows. See docs/methods/lssvm.md for the equations.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,14 +18,15 @@ from sensorkiln.arrays import Array, Floats
 TERM_NOISE = 2.0**-14
 """Weights are penalised as if each term had this error, so that 16-bit words can hold the sum."""
 LEAST_JITTER = 1e-5
+FLOAT32_CONDITION = 5e4
 WIDTHS = (0.02, 200.0)
 PENALTIES = (1e-7, 1e5)
 WIDTH_SPREAD = 1.0
 """Of the prior on each log-width, around the root of the input count."""
 LEAST_EXPONENT = -25.0
 """Keeps subnormal numbers, which are very slow, out of float32 products."""
-TAU = 1.0
-HS = 1.0
+CAUTION = 0.7
+"""The variational term counts this much per coordinate to place and per row, and at most once."""
 
 
 @dataclass(frozen=True)
@@ -54,11 +56,12 @@ class Layout:
 class Evidence:
     """The loss on standardised rows, each of which counts `weights` times.
 
-    Arrays have the rows last, and those as long as the rows are float32.
+    Arrays have the rows last, and those as long as the rows are float32 while that suffices.
     """
 
     def __init__(self, inputs: Floats, targets: Floats, weights: Floats) -> None:
         self.n_rows, self._n_inputs = inputs.shape
+        self._needs_float64 = False
         self._total = float(weights.sum())
         self._roots = np.sqrt(weights)
         self._log_roots = np.log(self._roots)
@@ -80,7 +83,7 @@ class Evidence:
     def linear_penalties(self, layout: Layout) -> Floats:
         """Return the penalties of the slopes and the intercept."""
         slopes = np.full(self._n_inputs, layout.slope_penalty)
-        return np.append(slopes, 0.0) + self.n_rows * 1e-6
+        return np.append(slopes, 0.0) + self.n_rows * TERM_NOISE**2
 
     def loss(self, layout: Layout) -> tuple[float, Floats]:
         """Return the loss, and its gradient by the vectors, log-widths and log-penalties."""
@@ -91,21 +94,19 @@ class Evidence:
         features = np.empty((m + len(self.linear), n), np.float32)
         np.matmul(whitening.astype(np.float32), values, out=features[:m])
         features[m:] = self.linear
-        gram = (features @ features.T).astype(float)
         penalties = np.append(np.full(m, penalty), self.linear_penalties(layout))
-        # The small multiple of the diagonal covers the Gram matrix's own rounding.
-        root, log_det = _inverse_factor(gram + np.diag(penalties + 1e-6 * gram.diagonal()))
-        inverse = root.T @ root
+        features, gram, inverse, log_det = self._normal_equations(features, penalties)
+        precision = features.dtype
         weights = np.zeros((len(features), len(self.targets)))
         errors = self.targets
         for _ in range(2):  # The second pass mends what float32 cost the first.
             weights += inverse @ (features @ errors.T - penalties[:, None] * weights)
-            errors = self.targets - weights.T.astype(np.float32) @ features
+            errors = self.targets - weights.T.astype(precision) @ features
         squares = np.square(errors, dtype=float).sum(axis=1) + penalties @ weights**2
         squares += n * TERM_NOISE**2
 
         # What the vectors leave of the full kernel. Few vectors on many rows need not cover it.
-        caution = min(TAU * layout.vectors.size / n, 1.0)
+        caution = min(CAUTION * layout.vectors.size / n, 1.0)
         unspanned = max(self._total - np.trace(gram[:m, :m]), 0.0) / penalty
         log_widths = np.log(layout.widths / np.sqrt(self._n_inputs)) / WIDTH_SPREAD
         loss = 0.5 * (
@@ -122,8 +123,8 @@ class Evidence:
         by_prior = penalty * by_penalties[:m, :m] + by_unspanned / penalty * gram[:m, :m]
         by_prior = 0.5 * whitening.T @ by_prior @ whitening
         mixing = inverse[:m] - by_unspanned / penalty * np.eye(m, len(inverse))
-        by_values = (whitening.T @ mixing).astype(np.float32) @ features
-        by_values -= np.dot((whitening.T @ pulls[:m]).astype(np.float32), errors)
+        by_values = (whitening.T @ mixing).astype(precision) @ features
+        by_values -= np.dot((whitening.T @ pulls[:m]).astype(precision), errors)
         by_values *= values
 
         vectors = layout.vectors
@@ -146,6 +147,19 @@ class Evidence:
         )
         return float(loss), np.concatenate(gradient)
 
+    def _normal_equations(
+        self, features: Array, penalties: Floats
+    ) -> tuple[Array, Floats, Floats, float]:
+        """Return the features in a precision that suffices, and `_inverted` of them."""
+        if not self._needs_float64:
+            with suppress(np.linalg.LinAlgError):
+                gram, inverse, log_det = _inverted(features, penalties)
+                if (gram.diagonal() * inverse.diagonal()).max() < FLOAT32_CONDITION:
+                    return features, gram, inverse, log_det
+            self._needs_float64 = True
+        features = features.astype(float)
+        return features, *_inverted(features, penalties)
+
     def improve(self, start: Layout, n_steps: int) -> Layout:
         """Lower the loss by L-BFGS, in about `n_steps` evaluations."""
         n_vectors, n_inputs = start.vectors.shape
@@ -153,7 +167,7 @@ class Evidence:
         units = np.concatenate(
             [
                 np.tile(np.minimum(start.widths, 3.0), n_vectors),
-                np.full(n_inputs, HS * n_vectors**-0.5),
+                np.full(n_inputs, n_vectors**-0.5),
                 [1.0, 1.0],
             ]
         )
@@ -178,6 +192,13 @@ class Evidence:
         return layout_at(
             minimize(scaled_loss, point, jac=True, method="L-BFGS-B", options=options).x
         )
+
+
+def _inverted(features: Array, penalties: Floats) -> tuple[Floats, Floats, float]:
+    """Return the Gram matrix, and the inverse and log-determinant of it plus the penalties."""
+    gram = (features @ features.T).astype(float)
+    root, log_det = _inverse_factor(gram + np.diag(penalties))
+    return gram, root.T @ root, log_det
 
 
 def _inverse_factor(matrix: Floats) -> tuple[Floats, float]:

@@ -8,6 +8,7 @@ import numpy as np
 from sensorkiln.algorithms.blocks import row_blocks
 from sensorkiln.algorithms.kernel_evidence import TERM_NOISE, Evidence, Layout
 from sensorkiln.algorithms.kernels import KernelSum
+from sensorkiln.algorithms.outliers import robust_spread, student_weights
 from sensorkiln.algorithms.ridge import Moments, ridge_path
 from sensorkiln.algorithms.rounding import sum_noise
 from sensorkiln.arrays import Floats, Mask
@@ -20,10 +21,8 @@ MOVING_ROWS = (2000, 8000)
 SPARE_CANDIDATES = 64
 GRID = 2.0**-12
 """Vectors are placed on rounded rows, as a descent amplifies the last bits, and so the units."""
-STUDENT_DEGREES = 4.0
 REWEIGHTINGS = 3
-MEDIAN_TO_SIGMA = 1.4826
-NARROW = 0.8
+NARROWING = 0.8
 
 
 @dataclass(frozen=True)
@@ -59,42 +58,40 @@ def sparse_machines(
 ) -> Iterator[SparseMachine]:
     """Yield a machine for each of the rising vector counts, each grown from the one before.
 
-    A machine has fewer vectors than asked for only if there are too few rows to add them.
+    No machine has more vectors than there are rows.
     """
     random = np.random.default_rng(seed)
     order = random.permutation(len(inputs))[: MOVING_ROWS[1]]
     varies = np.ptp(inputs, axis=0) > 0
-    rounded = [np.rint(table / GRID) * GRID for table in (inputs[order][:, varies], targets[order])]
-    n_inputs = int(varies.sum())
+    rows, wanted = inputs[order][:, varies], targets[order]
+    if robust:  # Wild values may have set the targets' scale, which the layout does not depend on.
+        wanted = wanted - np.median(wanted, axis=0)
+        wanted /= robust_spread(wanted)
+    rows, wanted = (np.rint(table / GRID) * GRID for table in (rows, wanted))
+    weights = student_weights(wanted) if robust else np.ones(len(rows))
+    n_inputs, n_rounds = rows.shape[1], 2 if robust else 1
     layout = Layout(np.empty((0, n_inputs)), np.full(n_inputs, np.sqrt(n_inputs)), 0.1, 1.0)
-    weights = np.ones(len(order))
-    if robust:
-        weights = _student_weights(rounded[1] - np.median(rounded[1], axis=0))
     for size in sizes:
-        n_rows = max(ROWS_PER_VECTOR * size, MOVING_ROWS[0])
-        rows, wanted = (table[:n_rows] for table in rounded)
-        n_rounds = 2 if robust else 1
+        n_rows = min(max(ROWS_PER_VECTOR * size, MOVING_ROWS[0]), len(rows))
+        drawn = random.choice(n_rows, min(2 * size + SPARE_CANDIDATES, n_rows), replace=False)
         for turn in range(n_rounds):
-            evidence = Evidence(rows, wanted, weights[:n_rows])
+            evidence = Evidence(rows[:n_rows], wanted[:n_rows], weights[:n_rows])
             if turn == 0:
-                count = min(2 * size + SPARE_CANDIDATES, len(rows))
-                candidates = rows[random.choice(len(rows), count, replace=False)]
-                layout = _grow(evidence, _loosened(layout), candidates, size)
+                layout = _grow(evidence, _loosened(layout), rows[drawn], min(size, n_rows))
             layout = evidence.improve(layout, max(n_steps // n_rounds, 1))
             if robust:
-                weights = _reweighted(layout, *rounded, weights)
+                weights = _reweighted(layout, rows, wanted, weights)
 
-        layout_on_all = _on_all_inputs(layout, varies)
-        all_weights = np.ones(len(inputs))
+        final, all_weights = _on_all_inputs(layout, varies), np.ones(len(inputs))
         if robust:
-            start = _solve(layout_on_all, inputs[order], targets[order], weights)
-            all_weights = _student_weights(targets - start.predict(inputs))
-        yield _solve(layout_on_all, inputs, targets, all_weights)
+            start = _solve(final, inputs[order], targets[order], weights)
+            all_weights = student_weights(targets - start.predict(inputs))
+        yield _solve(final, inputs, targets, all_weights)
 
 
 def _loosened(layout: Layout) -> Layout:
     """Undo what too few vectors settled for: wide kernels, or none at all."""
-    widths = np.minimum(NARROW * layout.widths, 3 * np.sqrt(len(layout.widths)))
+    widths = np.minimum(NARROWING * layout.widths, 3 * np.sqrt(len(layout.widths)))
     return replace(layout, widths=widths, kernel_penalty=min(layout.kernel_penalty, 1.0))
 
 
@@ -108,7 +105,7 @@ def _grow(evidence: Evidence, layout: Layout, candidates: Floats, size: int) -> 
     normal[n_linear:, n_linear:] += layout.kernel_penalty * pool.prior(evidence.n_rows)
 
     n_kept = n_linear + len(layout.vectors)
-    columns = np.empty((min(n_linear + size, len(normal)), len(normal)))
+    columns = np.empty((n_linear + size, len(normal)))
     left = normal.diagonal().copy()
     pivots: list[int] = []
     for rank in range(len(columns)):
@@ -150,15 +147,5 @@ def _reweighted(layout: Layout, inputs: Floats, targets: Floats, weights: Floats
     """Alternate between the machine's weights and the rows'."""
     for _ in range(REWEIGHTINGS):
         machine = _solve(layout, inputs, targets, weights)
-        weights = _student_weights(targets - machine.predict(inputs))
-    return weights
-
-
-def _student_weights(errors: Floats) -> Floats:
-    """Weigh each row as Student's t would, by its worst target."""
-    sizes = np.abs(errors)
-    # The mean's share keeps a target that mostly rests at one value from being all outliers.
-    scales = np.maximum(MEDIAN_TO_SIGMA * np.median(sizes, axis=0), 0.1 * sizes.mean(axis=0))
-    worst = (sizes / np.maximum(scales, GRID)).max(axis=1)
-    weights: Floats = 1 / (1 + worst**2 / STUDENT_DEGREES)
+        weights = student_weights(targets - machine.predict(inputs))
     return weights
