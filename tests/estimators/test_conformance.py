@@ -18,6 +18,8 @@ VARIANTS = {
     **{method: (method, {}) for method in METHODS},
     "lssvm-polynomial": ("lssvm", {"kernel": "polynomial"}),
     "lssvm-linear": ("lssvm", {"kernel": "linear"}),
+    "lssvm-sparse": ("lssvm", {"sparse": True}),
+    "lssvm-robust": ("lssvm", {"sparse": True, "robust": True, "max_vectors": 16}),
     "ts-projected": ("ts", {"n_features": 2}),
 }
 
@@ -54,6 +56,7 @@ def evaluate_in_float32(plan, X):
         elif isinstance(kernel, GaussianSum):
             apart = (z * f(kernel.stretch))[:, None] - f(kernel.vectors)
             total = dot(np.exp2(-(apart**2).sum(axis=2)), kernel.weights.T)
+            total += 0 if expert.slopes is None else dot(z, expert.slopes)
         else:
             powers = (f(kernel.offsets) + dot(z, kernel.vectors)) ** kernel.degree
             total = dot(powers, kernel.weights.T)
@@ -123,7 +126,9 @@ def test_constant_target_and_constant_inputs(estimator):
     estimator.fit(X, np.full(30, 0.1))
     np.testing.assert_allclose(evaluate(estimator.to_plan(), X), 0.1, rtol=1e-12)
     estimator.fit(np.ones_like(X), y)
-    np.testing.assert_allclose(evaluate(estimator.to_plan(), X), y.mean(), atol=1e-6)
+    # A robust fit seeks another centre than the mean.
+    tolerance = 0.1 * y.std() if getattr(estimator, "robust", False) else 1e-6
+    np.testing.assert_allclose(evaluate(estimator.to_plan(), X), y.mean(), atol=tolerance)
 
 
 @pytest.mark.parametrize("n_rows", [2, 3, 6])

@@ -82,8 +82,9 @@ class Evidence:
 
     def linear_penalties(self, layout: Layout) -> Floats:
         """Return the penalties of the slopes and the intercept."""
-        slopes = np.full(self._n_inputs, layout.slope_penalty)
-        return np.append(slopes, 0.0) + self.n_rows * TERM_NOISE**2
+        penalties = np.full(self._n_inputs + 1, self.n_rows * TERM_NOISE**2)
+        penalties[:-1] += layout.slope_penalty
+        return penalties
 
     def loss(self, layout: Layout) -> tuple[float, Floats]:
         """Return the loss, and its gradient by the vectors, log-widths and log-penalties."""
@@ -115,6 +116,7 @@ class Evidence:
             - np.log(penalties).sum()
             + caution * n * np.log1p(unspanned / n)
             + log_widths @ log_widths
+            + 2 * np.log1p(n / penalty)  # A prior for staying linear, which matters on few rows.
         )
 
         pulls = weights * n / (squares * len(squares))
@@ -138,6 +140,7 @@ class Evidence:
         by_kernel_penalty = (
             penalty * diagonal[:m].sum()
             - 0.5 * by_unspanned * unspanned
+            - n / (n + penalty)
             - np.trace(by_prior) * (layout.jitter(n) - LEAST_JITTER)
         )
         gradient = (

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from sensorkiln.algorithms.blocks import sample_rows
+from sensorkiln.algorithms.outliers import clip_outliers
 from sensorkiln.algorithms.rounding import tolerable_noise
 from sensorkiln.arrays import Floats, Folds, Ints, Mask
 from sensorkiln.errors import InputError
@@ -61,14 +62,25 @@ class Search(Generic[Candidate]):
         self.start_series()
 
     def add(
-        self, candidate: Candidate, predictions: Sequence[Floats], size: float, noise: Floats
+        self,
+        candidate: Candidate,
+        predictions: Sequence[Floats],
+        size: float,
+        noise: Floats,
+        *,
+        robust: bool = False,
     ) -> None:
         """Enter a candidate with its (test rows, targets) predictions for each fold.
 
-        `size` is any measure of cost, and `noise` estimates its float32 errors.
+        `size` is any measure of cost, and `noise` estimates its float32 errors. `robust` limits
+        what a wild row counts; use it for all candidates or for none.
         """
         joined = np.concatenate(predictions)
-        squares = ((joined - self._truth) ** 2).mean(axis=1)
+        errors = joined - self._truth
+        if robust:
+            parts = np.split(errors, np.flatnonzero(np.diff(self._fold_of)) + 1)
+            errors = np.concatenate([clip_outliers(part) for part in parts])
+        squares = (errors**2).mean(axis=1)
         by_fold = np.bincount(self._fold_of, squares, self._n_judges)
         # Summed from both ends: subtracting a fold from the total would let a wild one swamp it.
         others = np.zeros(self._n_judges)

@@ -16,11 +16,13 @@ from sensorkiln.algorithms.kernels import (
 from sensorkiln.algorithms.ridge import Affine, Moments, predict_path, ridge_path
 from sensorkiln.algorithms.rounding import first_quiet, sum_noise
 from sensorkiln.algorithms.selection import Search
+from sensorkiln.algorithms.sparse_machine import SparseMachine, doubling_sizes, sparse_machines
 from sensorkiln.arrays import Floats, Mask
-from sensorkiln.errors import unknown
+from sensorkiln.errors import InputError, unknown
 from sensorkiln.estimators.base import PlanRegressor, Problem, Solution
 from sensorkiln.estimators.linear import affine_expert, solve_ridge
-from sensorkiln.estimators.settings import real_number, whole_number
+from sensorkiln.estimators.settings import flag, real_number, whole_number
+from sensorkiln.estimators.sparse_path import sparse_expert
 from sensorkiln.messages import progress
 from sensorkiln.plan.experts import MAX_DEGREE, Expert, GaussianSum, PolynomialSum
 from sensorkiln.plan.plan import Plan, Scaling
@@ -31,6 +33,10 @@ GAMMAS = np.logspace(8, -2, 21)
 SIGMAS = {"gaussian": np.logspace(4, -3, 11, base=2), "polynomial": np.logspace(3, -1, 5, base=2)}
 """In units of the root of the input count, which is how distances between rows grow."""
 FEWEST_VECTORS = 8
+MOST_MOVED_VECTORS = 512
+PATIENCE = 2
+
+Machine = Affine | KernelSum | SparseMachine
 
 
 class _Candidate(NamedTuple):
@@ -39,7 +45,7 @@ class _Candidate(NamedTuple):
     basis: KernelBasis
 
 
-class LSSVMRegressor(PlanRegressor[Affine | KernelSum]):
+class LSSVMRegressor(PlanRegressor[Machine]):
     """LS-SVM on standardised inputs. See `PlanRegressor` for what all methods share.
 
     With enough vectors to span the rows it solves [0 1'; 1 K + I / gamma] [b; a] = [0; y].
@@ -55,6 +61,13 @@ class LSSVMRegressor(PlanRegressor[Affine | KernelSum]):
         Of the polynomial kernel.
     max_vectors : int
         The most vectors to keep. Tuning keeps fewer if they predict as well.
+    sparse : bool
+        Place Gaussian vectors freely, on top of a linear term. This needs far fewer of them, and
+        learns the penalty and a width per input in place of gamma and sigma.
+    n_vectors : int or None
+        Of a sparse machine. None tunes it, up to `max_vectors`.
+    robust : bool
+        Have a sparse machine discount rows whose targets are outliers.
 
     Examples
     --------
@@ -71,6 +84,9 @@ class LSSVMRegressor(PlanRegressor[Affine | KernelSum]):
         sigma: float | None = None,
         degree: int = 3,
         max_vectors: int = 256,
+        sparse: bool = False,
+        n_vectors: int | None = None,
+        robust: bool = False,
         cv: Any = 5,
         random_state: Any = 0,
     ) -> None:
@@ -79,16 +95,24 @@ class LSSVMRegressor(PlanRegressor[Affine | KernelSum]):
         self.sigma = sigma
         self.degree = degree
         self.max_vectors = max_vectors
+        self.sparse = sparse
+        self.n_vectors = n_vectors
+        self.robust = robust
         self.cv = cv
         self.random_state = random_state
 
-    def _solve(self, problem: Problem) -> Solution[Affine | KernelSum]:
+    def _solve(self, problem: Problem) -> Solution[Machine]:
         if self.kernel not in KERNELS:
             raise unknown("kernel", str(self.kernel), KERNELS)
         gamma = None if self.gamma is None else real_number("gamma", self.gamma)
         sigma = None if self.sigma is None else real_number("sigma", self.sigma, 1e-3, 1e6)
         degree = whole_number("degree", self.degree, 2, MAX_DEGREE)
         max_vectors = whole_number("max_vectors", self.max_vectors)
+        robust = flag("robust", self.robust)
+        if flag("sparse", self.sparse):
+            return self._solve_sparse(problem, min(max_vectors, MOST_MOVED_VECTORS), robust)
+        if robust or self.n_vectors is not None:
+            raise InputError(f"{'robust' if robust else 'n_vectors'} needs sparse=true")
         if self.kernel == "linear":
             ridge = solve_ridge(problem, None if gamma is None else 1 / gamma)
             chosen = {"kernel": "linear", "gamma": 1 / ridge.chosen["alpha"]}
@@ -129,6 +153,22 @@ class LSSVMRegressor(PlanRegressor[Affine | KernelSum]):
         }
         return Solution(model, chosen, search)
 
+    def _solve_sparse(self, problem: Problem, most: int, robust: bool) -> Solution[Machine]:
+        if (self.kernel, self.gamma, self.sigma) != ("gaussian", None, None):
+            raise InputError("sparse=true learns a Gaussian kernel: omit kernel, gamma and sigma")
+        if self.n_vectors is None:
+            search = problem.search(SEARCH_ROWS)
+            _try_sizes(search, doubling_sizes(min(most, len(problem.inputs))), robust, problem.seed)
+            count = search.best
+        else:
+            search, count = None, whole_number("n_vectors", self.n_vectors, 1, most)
+        progress.info("lssvm: placing %d vectors for all rows", count)
+        *_, model = sparse_machines(
+            problem.inputs, problem.targets, doubling_sizes(count), seed=problem.seed, robust=robust
+        )
+        chosen = {"sparse": True, "robust": robust, "n_vectors": len(model.kernel_sum.vectors)}
+        return Solution(model, chosen, search)
+
     def _kernel(self, sigma: float, varies: Mask) -> Kernel:
         if self.kernel == "polynomial":
             return PolynomialKernel(sigma, int(self.degree))
@@ -136,7 +176,10 @@ class LSSVMRegressor(PlanRegressor[Affine | KernelSum]):
 
     def _lower(self, scale: Scaling, unscale: Scaling) -> Plan:
         model = self.model_
-        expert = affine_expert(model) if isinstance(model, Affine) else kernel_expert(model)
+        if isinstance(model, SparseMachine):
+            expert = sparse_expert(model)
+        else:
+            expert = affine_expert(model) if isinstance(model, Affine) else kernel_expert(model)
         return Plan(scale=scale, experts=(expert,), unscale=unscale)
 
 
@@ -153,6 +196,27 @@ def kernel_expert(model: KernelSum) -> Expert:
     slopes = vectors * offsets / kernel.sigma**2
     total = PolynomialSum(kernel.degree, offsets[:, 0], slopes, weights * peaks)
     return Expert(model.intercepts, None, total)
+
+
+def _try_sizes(search: Search[int], sizes: list[int], robust: bool, seed: int) -> None:
+    """Enter ever larger sparse machines, until more vectors no longer help."""
+    paths = [
+        sparse_machines(
+            search.inputs[train], search.targets[train], sizes, seed=seed, robust=robust
+        )
+        for train, _ in search.folds
+    ]
+    for size in sizes:
+        progress.info("lssvm: trying %d vectors", size)
+        machines = [next(path) for path in paths]
+        predictions = [
+            machine.predict(search.inputs[test])
+            for machine, (_, test) in zip(machines, search.folds, strict=True)
+        ]
+        noise = np.mean([machine.rounding_noise() for machine in machines], axis=0)
+        search.add(size, predictions, size, noise, robust=robust)
+        if not search.end_round(PATIENCE):
+            return
 
 
 def _try_basis(

@@ -31,6 +31,13 @@ def real_number(name: str, value: Any, least: float = 1e-30, most: float = 1e30)
     return float(value)
 
 
+def flag(name: str, value: Any) -> bool:
+    """Return a setting that must be true or false."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be true or false, not {value!r}")
+    return bool(value)
+
+
 def seed_of(random_state: Any) -> int:
     """Return one integer from which every random choice of a fit follows."""
     if random_state is None or isinstance(random_state, np.random.RandomState):
