@@ -55,7 +55,7 @@ class AutoSearch:
         self._trials = Trials(inputs, targets, [fold for own in seen for fold in own], problem.seed)
         self._costs: dict[tuple[bytes, tuple[Member, ...]], float] = {}
 
-        series = all_series(inputs, targets.shape[1], effort)
+        series = all_series(inputs, targets.shape[1], effort, cost)
         judges = [_Judge(folds, dict.fromkeys(range(len(series)), PATIENCE)) for folds in seen]
         for number in range(max(map(len, series))):
             self._run_round(number, series, judges)

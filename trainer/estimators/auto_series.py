@@ -1,13 +1,18 @@
 """What `auto` tries on a table of a given shape. Work is counted in operations, never timed."""
 
+from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from sensorkiln.arrays import Floats
-from sensorkiln.estimators.member_fits import VECTOR_COUNTS, Path, skew_logs
-from sensorkiln.estimators.recipes import Member
-from sensorkiln.estimators.takagi_sugeno import DIRECTIONS, SHRINKAGES, WIDE_INPUTS
+from sensorkiln.estimators.averaged_plans import identity
+from sensorkiln.estimators.member_fits import SHRINKAGES, Path, halvings, skew_logs
+from sensorkiln.estimators.recipes import MOST_VECTORS, Member
+from sensorkiln.estimators.takagi_sugeno import DIRECTIONS, WIDE_INPUTS
+from sensorkiln.plan.experts import Expert, GaussianSum
+from sensorkiln.plan.plan import Plan
 
 Series = list[list[Path]]
 """Rounds of ever larger models."""
@@ -17,11 +22,14 @@ PENALTIES = tuple(float(f"1e{power}") for power in range(2, -11, -1))
 ROBUST_PENALTIES = (1e-2, 1e-5)
 PROJECTED_INPUTS = 10
 """From this many inputs on, a projection is tried too."""
-RULE_WORK = 6e8
+RULE_WORK = 1.3e9
 """What one round of rules may spend per fold and step at effort 1, shared among the series."""
-KERNEL_WORK = 1.2e8
+KERNEL_WORK = 4e8
+KERNEL_SHARE = 0.8
+"""Of the budget that a linear model leaves, so that rules can still join the largest kernel."""
 STEP_OVERHEAD = 4e6
 SEEDS = 3
+ROWS_PER_VECTOR = 3
 
 
 @dataclass(frozen=True)
@@ -30,12 +38,15 @@ class _Shape:
     n_inputs: int
     n_targets: int
     effort: float
+    cost: Callable[[Plan], float]
 
 
-def all_series(inputs: Floats, n_targets: int, effort: float) -> list[Series]:
+def all_series(
+    inputs: Floats, n_targets: int, effort: float, cost: Callable[[Plan], float]
+) -> list[Series]:
     """Return the series to try, the linear models first."""
     n_rows, n_inputs = inputs.shape
-    shape = _Shape(n_rows, n_inputs, n_targets, effort)
+    shape = _Shape(n_rows, n_inputs, n_targets, effort, cost)
     is_wide = n_inputs > WIDE_INPUTS
     logs = (0, 1) if not is_wide and skew_logs(inputs) else (0,)
     rule_features, kernel_features = [0], 0
@@ -70,8 +81,10 @@ def _rule_series(base: Member, shape: _Shape, allowance: float) -> Series:
         # Each rule needs rows to fix its consequent.
         if series and (work > allowance or size * (n_features + 1) > shape.n_rows):
             break
-        seeds = int(np.clip(allowance / 2 / work, 1, max(SEEDS * shape.effort, 1)))
-        starts = (base._replace(size=size, seed=seed, robust=seed % 2) for seed in range(seeds))
+        seeds = int(np.clip(allowance / 3 / work, 1, max(SEEDS * shape.effort, 1)))
+        starts = (
+            base._replace(size=size, seed=seed, robust=int(seed % 3 == 2)) for seed in range(seeds)
+        )
         series.append(
             [tuple(start._replace(shrinkage=value) for value in SHRINKAGES) for start in starts]
         )
@@ -80,11 +93,31 @@ def _rule_series(base: Member, shape: _Shape, allowance: float) -> Series:
 
 def _kernel_series(base: Member, shape: _Shape, allowance: float) -> Series:
     n_features = base.features or shape.n_inputs
-    sizes = [
-        size
-        for size in VECTOR_COUNTS
-        if 2 * size <= shape.n_rows and shape.n_rows * size * (size + 4 * n_features) <= allowance
-    ]
+    fixed_share = shape.cost(_blank_kernel(base, shape, 1))
+    room = fixed_share + KERNEL_SHARE * (1 - fixed_share)
+
+    def is_too_large(size: int) -> bool:
+        work = shape.n_rows * size * (size + 4 * n_features) + size**3
+        return work > allowance or shape.cost(_blank_kernel(base, shape, size)) > room
+
+    counts = range(1, min(shape.n_rows // ROWS_PER_VECTOR, MOST_VECTORS) + 1)
+    if not (most := bisect_right(counts, False, key=is_too_large)):
+        return []
     # A round starts its path afresh, which costs little beside its two largest models.
-    rounds = filter(None, (sizes[:3], sizes[3:5], sizes[5:]))
+    sizes = halvings(most)
+    rounds = [sizes] if len(sizes) <= 4 else [sizes[:-2], sizes[-2:]]
     return [[tuple(base._replace(size=size) for size in own)] for own in rounds]
+
+
+def _blank_kernel(base: Member, shape: _Shape, n_vectors: int) -> Plan:
+    """Return a plan with the shape of a kernel model, to be priced."""
+    n_features = base.features or shape.n_inputs
+    kernel = GaussianSum(
+        np.ones(n_features), np.ones((n_vectors, n_features)), np.ones((n_vectors, shape.n_targets))
+    )
+    return Plan(
+        scale=identity(shape.n_inputs),
+        projection=np.ones((n_features, shape.n_inputs)) if base.features else None,
+        experts=(Expert(np.ones(shape.n_targets), np.ones((shape.n_targets, n_features)), kernel),),
+        unscale=identity(shape.n_targets),
+    )

@@ -1,6 +1,7 @@
 """Fitting the small models that `auto` averages. Those on one path share their work."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 from msgspec import structs
@@ -17,18 +18,19 @@ from sensorkiln.estimators.linear import affine_expert
 from sensorkiln.estimators.recipes import Member
 from sensorkiln.estimators.rule_plans import gaussian_plan
 from sensorkiln.estimators.sparse_path import sparse_plans
-from sensorkiln.estimators.takagi_sugeno import DIRECTIONS, SHRINKAGES, STEPS_ON_ALL_ROWS
+from sensorkiln.estimators.takagi_sugeno import DIRECTIONS, STEPS_ON_ALL_ROWS
 from sensorkiln.plan.plan import Logs, Plan
 
 SEARCH_ROWS = 8000
-VECTOR_COUNTS = (4, 8, 16, 32, 64, 128, 256)
+SHRINKAGES = (1000.0, 100.0, 10.0, 1.0, 0.1)
+FEWEST_VECTORS = 3
 STEPS_PER_SHRINKAGE = 12
 HUBER_LIMIT = 3.0
 """In median absolute errors: two standard deviations, if the errors are normal."""
 HUBER_ROUNDS = 8
 
 Path = tuple[Member, ...]
-"""Members that differ only in falling shrinkage or, for kernels, in rising size."""
+"""Members that differ only in falling shrinkage or, for kernels, in doubling size."""
 
 
 def fit_path(path: Path, inputs: Floats, targets: Floats, seed: int) -> list[Plan]:
@@ -90,15 +92,14 @@ def _rule_plans(path: Path, inputs: Floats, targets: Floats, seed: int) -> Itera
     scale, unscale = identity(inputs.shape[1]), identity(targets.shape[1])
 
     def refine(inputs: Floats, targets: Floats, shrinkage: float, steps: int) -> None:
-        if not first.robust:
-            refinement.refine(inputs, targets, shrinkage, steps)
-            return
-        for share in (steps // 3,) * 3:
-            refinement.refine(
-                inputs, _tamed(targets, refinement.rules.predict(inputs)), shrinkage, share
-            )
+        refinement.refine(inputs, targets, shrinkage, steps // (1 + first.robust))
+        # Outliers are judged after plain steps: before them, every bend would look like one.
+        for _ in range(2 * first.robust):
+            tamed = _tamed(targets, refinement.rules.predict(inputs))
+            refinement.refine(inputs, tamed, shrinkage, max(steps // 4, 1))
 
-    for shrinkage in _stages(SHRINKAGES, wanted, falling=True):
+    stronger = (usual for usual in SHRINKAGES if usual > wanted[0])
+    for shrinkage in (*stronger, *wanted):
         refine(some_inputs, some_targets, shrinkage, STEPS_PER_SHRINKAGE)
         if shrinkage in wanted:
             if len(rows) < len(inputs):
@@ -114,15 +115,13 @@ def _start_centres(features: Floats, member: Member, seed: int) -> Floats:
     return kmeans_centres(features * stretch, member.size, seed) / stretch
 
 
+def halvings(n_vectors: int) -> list[int]:
+    """Return the rising vector counts through which a kernel model grows to this one."""
+    halves = (n_vectors >> shift for shift in range(n_vectors.bit_length(), 0, -1))
+    return [*(size for size in halves if size >= FEWEST_VECTORS), n_vectors]
+
+
 def _kernel_plans(path: Path, inputs: Floats, targets: Floats, seed: int) -> Iterator[Plan]:
-    wanted = [member.size for member in path]
-    sizes = [int(size) for size in _stages(VECTOR_COUNTS, wanted, falling=False)]
-    plans = list(sparse_plans(inputs, targets, sizes, seed=seed))
-    for size in wanted:
-        yield plans[min(sizes.index(size), len(plans) - 1)]
-
-
-def _stages(usual: Sequence[float], wanted: Sequence[float], *, falling: bool) -> list[float]:
-    """Return the wanted values after the usual ones that lead up to them."""
-    stages = sorted({*usual, *wanted}, reverse=falling)
-    return stages[: stages.index(wanted[-1]) + 1]
+    sizes = halvings(path[-1].size)
+    plans = sparse_plans(inputs, targets, sizes, seed=seed, robust=bool(path[0].robust))
+    return islice(plans, len(sizes) - len(path), None)
