@@ -11,6 +11,7 @@ from sensorkiln.data import chamber
 model = sensorkiln.fit(
     chamber.calibration_points().round(3),
     "humidity",
+    method="ts",
     split="shuffle",
     units=chamber.UNITS,
     ranges={"humidity": (0, 100)},

@@ -103,7 +103,7 @@ def test_installed_copy_builds_verified_c(source, request, tmp_path):
     assert not [module for module in modules if module.startswith("__editable__")]
 
     chamber.calibration_points().to_csv(tmp_path / "chamber.csv", index=False)
-    arguments = ("chamber.csv", "-t", "humidity", "--set", "n_rules=3", "-o", "humidity")
+    arguments = ("chamber.csv", "-t", "humidity", "--effort", "0.1", "-o", "humidity")
     printed = run(scripts / "sensorkiln", "build", *arguments, cwd=tmp_path)
     assert "none differ" in printed
     assert (tmp_path / "humidity" / "humidity.c").is_file()

@@ -25,7 +25,7 @@ def exported(cli):
 def test_build_with_lags_and_feedback(cli):
     need_compiler()
     status, out, _ = cli(
-        "build plant.csv -t level -i flow@0,2 -i level@1 --feedback measured -o tank"
+        "build plant.csv -t level -i flow@0,2 -i level@1 --feedback measured --method ts -o tank"
     )
     assert status == 0
     assert re.search(r"(?s)one step ahead.*linear baseline.*\d+ outputs compared, none differ", out)

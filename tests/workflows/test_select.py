@@ -21,7 +21,7 @@ def delayed_plant(n_rows):
 
 def test_finds_known_delays_among_100_candidates():
     frame = delayed_plant(1200)
-    model = sensorkiln.fit(frame, "y", CANDIDATES, select=4, settings={"n_rules": 4})
+    model = sensorkiln.fit(frame, "y", CANDIDATES, select=4, method="ts", settings={"n_rules": 4})
     assert model.record.interface.tap_names == ["a@3", "a@7", "c@12", "e"]
     assert model.inputs == ["a", "c", "e"]
     assert np.isfinite(model.predict(frame[["a", "c", "e"]])[12:]).all()

@@ -65,17 +65,16 @@ def build(
     output: Folder,
     name: Name = None,
     package: Package = None,
-    chips: Chips = None,
 ) -> None:
     """Fit a model, write it as C and verify the C."""
     from sensorkiln.workflows.export import check_destination
 
     # What can be refused is refused before the fit, which takes time.
     check_destination(output, name, package)
-    _check_chips(chips)
     model = _fit(data, fitting, deployment)
     _export(model, output, name, package)
-    verify(output, chips)
+    verify(output, fitting.chips)
+    _check_budget(model)
 
 
 @app.command()
@@ -97,6 +96,7 @@ def fit(
     except CheckFailed as refusal:
         notes.warning("predict and export will refuse this model as it stands: %s", refusal)
     say([f"Wrote {output}"])
+    _check_budget(model)
 
 
 @app.command()
@@ -172,6 +172,13 @@ def demo(chips: Chips = None) -> None:
 def _check_chips(chips: list[str] | None) -> None:
     for chip in chips or []:
         find_chip(chip)
+
+
+def _check_budget(model: "Model") -> None:
+    from sensorkiln.workflows.budget_text import budget_complaint
+
+    if complaint := budget_complaint(model.record):
+        raise CheckFailed(complaint)
 
 
 def _fit(data: Path, fitting: FitOptions, deployment: DeploymentOptions) -> "Model":

@@ -89,6 +89,19 @@ class FitOptions:
     select: Annotated[
         int | None, option(metavar="N", help="Keep the N most useful of the inputs and lags.")
     ] = None
+    chips: Annotated[
+        list[str] | None,
+        option("--chip", metavar="CHIP", help=f"Measure on this chip: {', '.join(CHIPS)}."),
+    ] = None
+    max_flash: Annotated[
+        int | None, option(metavar="BYTES", help="The most flash for code and tables.")
+    ] = None
+    max_instructions: Annotated[
+        int | None, option(metavar="N", help="The most per prediction. Clock cycles on AVR.")
+    ] = None
+    effort: Annotated[
+        float | None, option(metavar="FACTOR", help="Scales how much auto tries. Default: 1.")
+    ] = None
     seed: Annotated[int, Option(metavar="N", help="Seeds every random choice.")] = 0
 
     def keywords(self) -> dict[str, Any]:

@@ -11,14 +11,21 @@ if TYPE_CHECKING:
     from sensorkiln.workflows.model import Model
     from sensorkiln.workflows.verify import TargetResult, Verification
 
+MAX_RULE_LINES = 40
+
 
 def print_model(model: "Model") -> None:
     from sensorkiln.plan.rules import describe_rules
+    from sensorkiln.workflows.budget_text import describe_front, describe_prices
     from sensorkiln.workflows.summary import summarise
 
-    if rules := describe_rules(model.record.plan, model.record.interface):
-        say([*rules, ""])
+    rules = describe_rules(model.record.plan, model.record.interface)
+    if len(rules) > MAX_RULE_LINES:
+        rules = [f"The rules take {len(rules)} lines: print(sensorkiln.load(MODEL).rules())"]
+    for block in (rules, describe_front(model.sizing) if model.sizing else []):
+        say([*block, ""] if block else [])
     say(summarise(model.record))
+    say(describe_prices(model.sizing) if model.sizing else [])
 
 
 def print_rounding(model: "Model") -> None:

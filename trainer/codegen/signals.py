@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sensorkiln.arithmetic.integers import MAX_COUNT
 from sensorkiln.codegen.c_text import distinct_identifiers
 from sensorkiln.plan.fixed.tables import FixedTables
 from sensorkiln.plan.interface import Interface, Signal
+from sensorkiln.plan.model_record import ModelRecord
 from sensorkiln.plan.rules import readable
 from sensorkiln.plan.tables import Tables
 
@@ -57,6 +59,16 @@ def describe_outputs(interface: Interface, tables: Tables) -> list[SignalText]:
             comments += _limits(signal, "Limited to")
         texts.append(SignalText(identifier, comments))
     return texts
+
+
+def bound_literals(record: ModelRecord, tables: Tables) -> list[str]:
+    """Return each output's 95 % error bound as a value of the C's type, if the model has them."""
+    if not record.validation or (bounds := record.validation.bound) is None:
+        return []
+    if isinstance(tables, FixedTables):
+        counts = np.ceil(bounds / tables.output_resolutions).clip(max=MAX_COUNT)
+        return [str(int(count)) for count in counts]
+    return [_float_example(f"{bound:.4g}", tables.c_type) for bound in bounds]
 
 
 def with_range(name: str, signal: Signal) -> str:

@@ -16,7 +16,7 @@ from sensorkiln.arrays import Array
 from sensorkiln.codegen.environment import render
 from sensorkiln.codegen.expert_tables import expert_tables
 from sensorkiln.codegen.names import check_name
-from sensorkiln.codegen.signals import describe_inputs, describe_outputs, with_range
+from sensorkiln.codegen.signals import bound_literals, describe_inputs, describe_outputs, with_range
 from sensorkiln.plan.biases import round_bias
 from sensorkiln.plan.correction import GAIN_BITS
 from sensorkiln.plan.fixed.gates import FORGETTING_BITS
@@ -61,6 +61,7 @@ def print_sources(
         "period": record.clock and record.clock.describe(),
         "inputs": describe_inputs(interface, tables),
         "outputs": describe_outputs(interface, tables),
+        "error_bounds": bound_literals(record, tables),
         "input_names": [signal.name for signal in interface.inputs],
         "output_names": [signal.name for signal in interface.outputs],
         "tap_ranges": list(map(with_range, interface.tap_names, interface.tap_signals)),

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from sensorkiln.errors import unknown
+from sensorkiln.errors import InputError, unknown
 
 if TYPE_CHECKING:
     from sensorkiln.estimators.base import PlanRegressor
@@ -21,7 +21,8 @@ _CLASSES = {
     "auto": "sensorkiln.estimators.auto:AutoRegressor",
 }
 METHODS = tuple(_CLASSES)
-DEFAULT_METHOD = "ts"
+DEFAULT_METHOD = "auto"
+_SET_BY_FIT = ("cv", "random_state", "cost")
 
 
 def make_estimator(
@@ -31,8 +32,10 @@ def make_estimator(
     if method not in _CLASSES:
         raise unknown("method", method, METHODS)
     estimator: PlanRegressor[Any] = resolve_name(_CLASSES[method])(cv=cv, random_state=seed)
-    known = [name for name in estimator.get_params() if name not in ("cv", "random_state")]
+    known = [name for name in estimator.get_params() if name not in _SET_BY_FIT]
     for name in settings:
+        if name not in known and method == "auto":
+            raise InputError(f"auto has no setting {name!r}; name the --method that has it")
         if name not in known:
             raise unknown(f"{method} setting", name, known)
     estimator.set_params(**settings)

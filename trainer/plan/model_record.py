@@ -3,6 +3,7 @@
 from typing import Any, Literal, get_args
 
 from sensorkiln.arrays import Floats
+from sensorkiln.plan.budget import Sizing
 from sensorkiln.plan.clock import Clock
 from sensorkiln.plan.fixed.tables import FixedTables
 from sensorkiln.plan.interface import Interface
@@ -22,6 +23,8 @@ class Validation(Record, frozen=True):
     rmse: Floats
     baselines: dict[str, Floats]
     """The RMSE of simpler predictors on the same rows."""
+    bound: Floats | None = None
+    """The 95 % bound on the absolute error, if enough rows were held out."""
 
 
 class ModelRecord(Record, frozen=True, kw_only=True):
@@ -35,6 +38,7 @@ class ModelRecord(Record, frozen=True, kw_only=True):
     array_columns: tuple[str, ...] = ()
     """The names given to the columns of the array that was fitted on, used or not."""
     validation: Validation | None = None
+    sizing: Sizing | None = None
     interface: Interface
     plan: Plan
     probes: Floats
@@ -61,3 +65,5 @@ class ModelRecord(Record, frozen=True, kw_only=True):
         if self.validation:
             for rmse in (self.validation.rmse, *self.validation.baselines.values()):
                 require_table("the validation error", rmse, n_outputs)
+            if self.validation.bound is not None:
+                require_table("the error bound", self.validation.bound, n_outputs)

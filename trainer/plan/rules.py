@@ -26,9 +26,11 @@ DISTANCE = 'd^2 is the sum of ((x - c) / s)^2 over the parts "x is near c (scale
 
 
 def describe_rules(plan: Plan, interface: Interface) -> list[str]:
-    """Return the lines of a model whose experts are all affine, and none for any other."""
-    if any(expert.kernel for expert in plan.experts):
+    """Return the lines of a single model whose experts are affine, and none for any other."""
+    if any(expert.kernel for expert in plan.experts) or plan.logs or len(plan.members) > 1:
         return []
+    if isinstance(plan.gate, GaussianGate) and not plan.gate.slopes.all():
+        return []  # A membership that ignores a feature has no centre in it.
     if isinstance(plan.gate, NearestGate) and plan.gate.exemplars[:, plan.gate.stretch == 0].any():
         return []  # Such an exemplar has a handicap that no premise would show.
     names, units = interface.tap_names, [signal.unit for signal in interface.tap_signals]

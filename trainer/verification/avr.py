@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sensorkiln.errors import CheckFailed, InputError
+from sensorkiln.errors import CheckFailed
 from sensorkiln.verification.building import Workshop
 from sensorkiln.verification.chips import AvrCore, Chip
+from sensorkiln.verification.firmware import TooLarge
 from sensorkiln.verification.image import Image
 from sensorkiln.verification.simavr import simulate
 
@@ -34,7 +35,7 @@ def fitting(name: str, chip: Chip, core: AvrCore) -> Iterator[None]:
     except CheckFailed as failure:
         if not _TOO_LARGE.search(str(failure)):
             raise
-        raise InputError(
+        raise TooLarge(
             f"{name} does not fit {chip.name}, which has {core.flash} B of flash and "
             f"{core.ram} B of RAM; use a smaller model or a larger chip"
         ) from None
@@ -107,6 +108,6 @@ class Board:
             raise self._misfit(f"its stack outgrows the {self._core.ram} B of RAM")
         return sent[: -_TAIL.size], passed, stack
 
-    def _misfit(self, cause: str) -> InputError:
+    def _misfit(self, cause: str) -> TooLarge:
         name = self._workshop.firmware.name
-        return InputError(f"{name} does not fit {self._chip.name}: with the test code, {cause}")
+        return TooLarge(f"{name} does not fit {self._chip.name}: with the test code, {cause}")

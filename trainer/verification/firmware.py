@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sensorkiln.errors import InputError
+
 _DTYPES = {"float": "float32", "double": "float64", "int32_t": "int32"}
+
+
+class TooLarge(InputError):
+    """The code does not fit the chip's memory."""
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ def run(
     buffers = (inputs, restarts, outputs, status)
     compiler = compiler or find_compiler(chip)
     if chip:
-        _check_chip(firmware, chip, compiler)
+        check_chip(chip, compiler, uses_double=firmware.c_type == "double")
     with open_workshop(firmware, compiler, flags) as workshop:
         if not chip:
             passed = _run_on_host(workshop, buffers, flush_to_zero)
@@ -89,7 +89,7 @@ def measure(
     """
     firmware.check_inputs(inputs)
     compiler = compiler or find_compiler(chip)
-    _check_chip(firmware, chip, compiler)
+    check_chip(chip, compiler, uses_double=firmware.c_type == "double")
     with open_workshop(firmware, compiler, flags) as workshop:
         if isinstance(chip.core, AvrCore):
             board = _avr_board(workshop, chip, chip.core, link_flags, selftest=False)
@@ -203,9 +203,10 @@ def _unpack(contents: bytes, result: NDArray[Any]) -> None:
     result.reshape(-1).view(np.uint8)[:] = np.frombuffer(contents, np.uint8)
 
 
-def _check_chip(firmware: Firmware, chip: Chip, compiler: Compiler) -> None:
+def check_chip(chip: Chip, compiler: Compiler, *, uses_double: bool) -> None:
+    """Refuse a chip that lacks the arithmetic, or whose tools are missing."""
     if isinstance(chip.core, AvrCore):
-        if firmware.c_type == "double":
+        if uses_double:
             raise InputError(f"{chip.name} has no float64; export in float32 or fixed arithmetic")
         if not has_library(compiler, chip, "libm.a"):
             raise InputError(f"building for {chip.name} needs avr-libc; install it")

@@ -121,6 +121,7 @@ def _manifest(model: Model, name: str, package: Package, files: dict[str, str]) 
     record, interface = model.record, model.record.interface
     fixed = model.rounding.tables if isinstance(model.rounding.tables, FixedTables) else None
     bounds = fixed.prove(record.plan, interface).bounds if fixed else {}
+    bound = record.validation.bound if record.validation else None
 
     def entry(signal: Signal, **more: Any) -> Entry:
         return Entry(signal.name, signal.unit, (signal.low, signal.high), signal.limits, **more)
@@ -150,6 +151,7 @@ def _manifest(model: Model, name: str, package: Package, files: dict[str, str]) 
                 signal,
                 resolution=fixed and float(fixed.output_resolutions[index]),
                 validation_rmse=record.validation and rounded(record.validation.rmse[index]),
+                error_bound_95=None if bound is None else rounded(bound[index]),
                 rounding_error=rounded(model.rounding.error[index]),
                 rounding_limit=rounded(model.rounding.limit[index]),
             )

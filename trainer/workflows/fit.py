@@ -12,18 +12,21 @@ from sensorkiln.arrays import Ints
 from sensorkiln.data.sources import Source, as_table, as_targets
 from sensorkiln.data.table import Table
 from sensorkiln.errors import InputError
-from sensorkiln.estimators.base import PlanRegressor
 from sensorkiln.estimators.registry import DEFAULT_METHOD, make_estimator
+from sensorkiln.messages import notes
 from sensorkiln.plan.interface import Feedback
 from sensorkiln.plan.model_record import ModelRecord
+from sensorkiln.verification.chips import find_chip
+from sensorkiln.workflows.budget_text import budget_complaint
 from sensorkiln.workflows.candidates import Candidates
-from sensorkiln.workflows.free_run import Ranges, fit_free_run, output_ranges
+from sensorkiln.workflows.fitting import fit_rows
 from sensorkiln.workflows.history import read_history
 from sensorkiln.workflows.inputs import Lag, check_feedback, choose_lags
 from sensorkiln.workflows.model import Model
+from sensorkiln.workflows.pricing import make_budget
 from sensorkiln.workflows.selection import fit_selected, for_kept_signals
-from sensorkiln.workflows.training_set import TrainingSet, probes_like, training_set
-from sensorkiln.workflows.validation import validate
+from sensorkiln.workflows.sizing import priced
+from sensorkiln.workflows.training_set import training_set
 
 MAX_SEED = 2**32 - 1
 
@@ -43,6 +46,10 @@ def fit(
     split: str = "time",
     feedback: Feedback | None = None,
     select: int | None = None,
+    chips: str | Sequence[str] | None = None,
+    max_flash: int | None = None,
+    max_instructions: int | None = None,
+    effort: float | None = None,
     seed: int = 0,
     **deployment: Any,
 ) -> Model:
@@ -56,6 +63,10 @@ def fit(
     `lab` is a table of assays, joined by sampling time; `lab_time` names its times if they differ.
     `select` keeps that many of the inputs and lags, and chooses again in each validation fold.
 
+    `max_flash` (bytes) and `max_instructions` (cycles on AVR) are checked by compiling and running
+    the model on each of the `chips`. `auto` searches within them, for longer with more `effort`.
+    A model that misses them is still returned, with a warning, and its `sizing.fits` is False.
+
     >>> model = fit(frame, "humidity", ["temperature", "reading"], split="shuffle")
     """
     if not 0 <= seed <= MAX_SEED:
@@ -67,27 +78,38 @@ def fit(
     listed = (
         [inputs] if isinstance(inputs, str) else None if inputs is None else list(map(str, inputs))
     )
-    estimator = make_estimator(method, settings or {}, cv=None, seed=seed)
+    settings = dict(settings or {})
+    if effort is not None:
+        if method != "auto":
+            raise InputError(f"--effort is for the method auto, not {method}")
+        settings["effort"] = effort
+    estimator = make_estimator(method, settings, cv=None, seed=seed)
+    budget = make_budget(chips, max_flash, max_instructions, deployment.get("arithmetic"))
+    without_fpu = [name for name in budget.chips if not find_chip(name).has_fpu]
+    if method == "auto" and without_fpu and not deployment.get("arithmetic"):
+        notes.info("%s has no FPU, so the arithmetic is fixed", without_fpu[0])
+        deployment["arithmetic"] = "fixed"
     selector = estimator.get_params().get("selector")
     history = read_history(
         table, targets, group=group, time=time, period=period, lab=lab, lab_time=lab_time
     )
-    ranges = deployment.get("ranges") or {}
     lags: list[Lag] = choose_lags(history, listed) if select else []
     required = lags[-1:] if selector == "given" else []
+
+    def deploy(record: ModelRecord) -> Model:
+        return Model(record).configured(**for_kept_signals(deployment, lags, record))
+
     if select is None or select >= len(lags):
         rows = training_set(
             history, listed, split=split, feedback=feedback, seed=seed, selector=selector
         )
-        record = _fit_rows(method, estimator, rows, ranges)
+        record = fit_rows(method, estimator, rows, deploy, budget, measure_front=True).record
     else:
         if selector != "residual":
             check_feedback(lags, history.targets, feedback)
 
         def fit_lags(name: str, kept: list[Lag], fold: Ints | None) -> ModelRecord:
-            fresh = make_estimator(
-                name, (settings or {}) if name == method else {}, cv=None, seed=seed
-            )
+            fresh = make_estimator(name, settings if name == method else {}, cv=None, seed=seed)
             mode = fresh.get_params().get("selector")
             is_fed = mode == "residual" or any(column in history.targets for column, _ in kept)
             rows = training_set(
@@ -100,39 +122,18 @@ def fit(
                 selector=mode,
                 fold=fold,
             )
-            return _fit_rows(name, fresh, rows, ranges)
+            return fit_rows(name, fresh, rows, deploy, budget, measure_front=fold is None).record
 
         candidates = Candidates(history, lags[: len(lags) - len(required)], feedback, seed)
         record = fit_selected(candidates, select - len(required), split, method, fit_lags, required)
-        deployment = for_kept_signals(deployment, lags, record)
     if given.is_positional and all(signal.name in given for signal in record.interface.inputs):
         record = structs.replace(record, array_columns=tuple(given.columns))
-    return Model(record).configured(**deployment)
-
-
-def _fit_rows(
-    method: str, estimator: PlanRegressor[Any], rows: TrainingSet, ranges: Ranges
-) -> ModelRecord:
-    ranges = {name: ranges[name] for name in rows.history.targets if name in ranges}
-    if rows.runs:
-        plan, chosen, validation = fit_free_run(estimator, rows, ranges)
-        ranges = output_ranges(rows, ranges)
-    else:
-        estimator.set_params(cv=rows.folds(np.arange(len(rows.targets))))
-        estimator.fit(rows.inputs, rows.targets)
-        plan, chosen = estimator.to_plan(), estimator.chosen_
-        validation = validate(estimator, rows)
-    record = ModelRecord(
-        method=method,
-        settings=chosen,
-        group=rows.history.group,
-        clock=rows.history.clock,
-        validation=validation,
-        interface=rows.interface,
-        plan=plan,
-        probes=probes_like(rows.taps, rows.seed),
-    )
-    return Model(record).configured(ranges=ranges).record
+    # Choosing inputs changes the error, and with it the rounding limit and the words of the C.
+    if budget.chips and (select or not record.sizing):
+        record = priced(Model(record), budget, record.sizing.front if record.sizing else ()).record
+    if complaint := budget_complaint(record):
+        notes.warning("%s", complaint)
+    return Model(record)
 
 
 def _with_targets(table: Table, target: Any) -> tuple[Table, list[str]]:

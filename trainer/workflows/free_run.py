@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from sensorkiln.algorithms.error_bound import error_bound
 from sensorkiln.arrays import Floats, rms
 from sensorkiln.estimators.base import PlanRegressor
 from sensorkiln.estimators.free_run_rules import (
@@ -19,7 +20,6 @@ from sensorkiln.estimators.linear import LinearRegressor
 from sensorkiln.estimators.settings import real_number
 from sensorkiln.estimators.takagi_sugeno import TakagiSugenoRegressor
 from sensorkiln.messages import progress
-from sensorkiln.plan.interface import Signal
 from sensorkiln.plan.model_record import Validation
 from sensorkiln.plan.plan import Plan
 from sensorkiln.workflows.training_set import TrainingSet
@@ -51,45 +51,62 @@ def output_ranges(data: TrainingSet, given: Ranges, rows: Any = slice(None)) -> 
     return defaults | dict(given)
 
 
-def fit_free_run(
-    estimator: PlanRegressor[Any], data: TrainingSet, ranges: Ranges
-) -> tuple[Plan, dict[str, Any], Validation]:
-    """Return the plan, its settings and its error. `ranges` are those that the user set."""
+Fitted = tuple[Plan, dict[str, Any], Validation]
+"""A plan, its settings and its error."""
 
-    def limits(rows: Any) -> Floats:
-        by_name = output_ranges(data, ranges, rows)
-        return np.array([by_name[signal.name] for signal in data.interface.outputs], float).T
 
-    assert data.runs
-    for name, ends in ranges.items():
-        Signal(name, "", 0, 0, ends)  # Refuses a bad range before it is trained with.
-    splits = data.folds(np.arange(len(data.targets)))
-    folds = [Fold(train, test, limits(train)) for train, test in splits]
-    taps = [(tap.signal, tap.lag) for tap in data.interface.taps]
-    trainer = RuleTrainer.on(data.runs, taps, data.seed)
-    best, linear = trainer.search(folds, [1], SHRINKAGES, HORIZON)
+class FreeRun:
+    """The folds, limits and linear baseline of a fit. `ranges` are those that the user set."""
 
+    def __init__(self, data: TrainingSet, ranges: Ranges) -> None:
+        def limits(rows: Any) -> Floats:
+            by_name = output_ranges(data, ranges, rows)
+            return np.array([by_name[signal.name] for signal in data.interface.outputs], float).T
+
+        assert data.runs
+        self.data, self.limits = data, limits(slice(None))
+        self.splits = data.folds(np.arange(len(data.targets)))
+        self.folds = [Fold(train, test, limits(train)) for train, test in self.splits]
+        taps = [(tap.signal, tap.lag) for tap in data.interface.taps]
+        self.trainer = RuleTrainer.on(data.runs, taps, data.seed)
+        self.linear = self.search(1)
+
+    def search(self, n_rules: int) -> tuple[Candidate, Floats]:
+        """Return the best shrinkage for this many rules, and the held-out runs."""
+        return self.trainer.search(self.folds, [n_rules], SHRINKAGES, HORIZON)
+
+    def fit_rules(self, best: Candidate) -> tuple[Plan, dict[str, Any]]:
+        plan = self.trainer.fit(best, self.limits)
+        return plan, {"n_rules": len(plan.experts), "shrinkage": best.shrinkage}
+
+    def validation(self, held_out: Floats) -> Validation:
+        data = self.data
+        assert data.runs
+        longest = max(data.runs.through(fold.test).cut(HORIZON).longest for fold in self.folds)
+        return Validation(
+            scheme=data.scheme,
+            horizon=f"free run of up to {longest} steps",
+            n_rows=len(held_out),
+            rmse=rms(held_out - data.targets),
+            baselines={"linear baseline": rms(self.linear[1] - data.targets)},
+            bound=error_bound(held_out - data.targets),
+        )
+
+
+def fit_free_run(estimator: PlanRegressor[Any], data: TrainingSet, ranges: Ranges) -> Fitted:
+    run = FreeRun(data, ranges)
     chosen: dict[str, Any]
     if isinstance(estimator, LinearRegressor) and estimator.alpha is None:
-        plan, chosen, held_out = trainer.fit(best, limits(slice(None))), {}, linear
+        best, held_out = run.linear
+        plan, chosen = run.trainer.fit(best, run.limits), {}
     elif isinstance(estimator, TakagiSugenoRegressor) and estimator.n_features is None:
-        best, held_out = _search_rules(estimator, trainer, folds)
-        plan = trainer.fit(best, limits(slice(None)))
-        chosen = {"n_rules": len(plan.experts), "shrinkage": best.shrinkage}
+        best, held_out = _search_rules(estimator, run.trainer, run.folds)
+        plan, chosen = run.fit_rules(best)
     else:
-        estimator.set_params(cv=splits).fit(data.inputs, data.targets)
+        estimator.set_params(cv=run.splits).fit(data.inputs, data.targets)
         plan, chosen = estimator.to_plan(), estimator.chosen_
-        held_out = _cross_simulate(estimator, data, folds)
-
-    longest = max(data.runs.through(fold.test).cut(HORIZON).longest for fold in folds)
-    validation = Validation(
-        scheme=data.scheme,
-        horizon=f"free run of up to {longest} steps",
-        n_rows=len(held_out),
-        rmse=rms(held_out - data.targets),
-        baselines={"linear baseline": rms(linear - data.targets)},
-    )
-    return plan, chosen, validation
+        held_out = _cross_simulate(estimator, data, run.folds)
+    return plan, chosen, run.validation(held_out)
 
 
 def _search_rules(

@@ -22,6 +22,7 @@ class Entry(msgspec.Struct, omit_defaults=True):
     lags: list[int] | None = None
     previous_measurement: bool = False
     validation_rmse: float | None = None
+    error_bound_95: float | None = None
     rounding_error: float | None = None
     rounding_limit: float | None = None
 

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from sensorkiln.arrays import Array, Mask
 from sensorkiln.errors import CheckFailed, InputError, unknown
 from sensorkiln.plan import model_file
+from sensorkiln.plan.budget import Sizing
 from sensorkiln.plan.correction import Correction
 from sensorkiln.plan.interface import Signal
 from sensorkiln.plan.model_record import ARITHMETICS, ModelRecord, Validation
@@ -48,6 +49,11 @@ class Model:
     @property
     def validation(self) -> Validation | None:
         return self.record.validation
+
+    @property
+    def sizing(self) -> Sizing | None:
+        """The budget, the measured costs, whether they fit, and the front that `auto` searched."""
+        return self.record.sizing
 
     @cached_property
     def rounding(self) -> Rounding:

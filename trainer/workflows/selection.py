@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from sensorkiln.algorithms.error_bound import error_bound
 from sensorkiln.arithmetic.floats import FLOAT64
 from sensorkiln.arrays import Floats, Ints, rms
 from sensorkiln.data.lags import held, lagged
@@ -73,6 +74,7 @@ def fit_selected(
         n_rows=int(scored.sum()),
         rmse=scores.pop("model"),
         baselines=scores,
+        bound=error_bound(errors["model"][scored]),
     )
     return replace(record, validation=validation)
 

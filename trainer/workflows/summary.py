@@ -29,6 +29,8 @@ def describe_validation(record: ModelRecord) -> list[str]:
         )
         error = f"  {signal.name}: RMSE {_quantity(validation.rmse[index], signal, 4)}"
         lines.append(error + f" ({baselines})" * bool(baselines))
+        if validation.bound is not None:
+            lines.append(f"    95 % error bound: {_quantity(validation.bound[index], signal, 4)}")
     return lines
 
 

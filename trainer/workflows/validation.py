@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from sensorkiln.algorithms.error_bound import error_bound
 from sensorkiln.arithmetic.floats import FLOAT64
 from sensorkiln.arrays import Floats, Ints, rms
 from sensorkiln.estimators.base import PlanRegressor
@@ -41,6 +42,7 @@ def validate(fitted: PlanRegressor[Any], data: TrainingSet) -> Validation:
         n_rows=int(scored.sum()),
         rmse=rmse(held_out),
         baselines=baselines,
+        bound=error_bound((held_out - data.targets)[scored]),
     )
 
 

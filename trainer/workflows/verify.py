@@ -127,15 +127,21 @@ def run_trial(
 def check_target(
     model: Model, firmware: Firmware, chip: Chip | None, flags: Sequence[str]
 ) -> TargetResult:
-    target, tables = chip.name if chip else HOST, model.rounding.tables
+    target = chip.name if chip else HOST
     progress.info("compiling and running on %s", target)
     n_rows = CHIP_ROWS if chip else HOST_ROWS
     comparison, run = run_trial(model, firmware, n_rows, chip=chip, flags=flags)
-    cost = None
-    if chip:
-        typical = stimuli.typical(model.record, tables, COST_ROWS + model.record.interface.warm_up)
-        cost = runner.measure(firmware, typical, chip=chip, flags=flags)
+    cost = typical_cost(model, firmware, chip, COST_ROWS, flags) if chip else None
     return TargetResult(target, run.compiler, comparison, run.selftest_passed, cost)
+
+
+def typical_cost(
+    model: Model, firmware: Firmware, chip: Chip, n_rows: int, flags: Sequence[str] = ("-O2",)
+) -> Cost:
+    """Measure `n_rows` predictions on rows like the training rows."""
+    record = model.record
+    rows = stimuli.typical(record, model.rounding.tables, n_rows + record.interface.warm_up)
+    return runner.measure(firmware, rows, chip=chip, flags=flags)
 
 
 def _changed(model: Model, folder: Path, manifest: Manifest) -> list[str]:
