@@ -1,8 +1,12 @@
 """Other ways to get the same models onto a chip."""
 
+from contextlib import chdir
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
+import emlearn
 import m2cgen
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -58,6 +62,22 @@ def rule_loop(model):
 def m2cgen_export(estimator):
     source = _render("m2cgen", code=m2cgen.export_to_c(estimator))
     return Peer(f"m2cgen {m2cgen.__version__}", source, "double")
+
+
+def emlearn_export(estimator):
+    """Export a network or a forest in emlearn's only form for regression on floats."""
+    if hasattr(estimator, "coefs_"):
+        # Converting a network leaves a build in the working directory.
+        with TemporaryDirectory() as folder, chdir(folder):
+            converted = emlearn.convert(estimator, method="loadable", return_type="regressor")
+        code, function = converted.save(name="model"), "model_regress1"
+    else:
+        # Merging equal leaves takes quadratic time, and only shortens a table that is not linked.
+        with patch("emlearn.trees.remove_duplicate_leaves", lambda forest: forest):
+            converted = emlearn.convert(estimator, method="inline", dtype="float")
+        code, function = converted.save(name="model"), "model_predict"
+    source = _render("emlearn", code=code, function=function, n_inputs=estimator.n_features_in_)
+    return Peer(f"emlearn {emlearn.__version__}", source, flags=(f"-I{emlearn.includedir}",))
 
 
 def _render(template, **context):
