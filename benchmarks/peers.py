@@ -6,7 +6,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-import emlearn
 import m2cgen
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -66,6 +65,9 @@ def m2cgen_export(estimator):
 
 def emlearn_export(estimator):
     """Export a network or a forest in emlearn's only form for regression on floats."""
+    with np.errstate():  # The import makes NumPy raise on every underflow from then on.
+        import emlearn
+
     if hasattr(estimator, "coefs_"):
         # Converting a network leaves a build in the working directory.
         with TemporaryDirectory() as folder, chdir(folder):
