@@ -2,7 +2,8 @@
 
 import sensorkiln
 from sensorkiln.verification import runner, stimuli
-from sensorkiln.workflows.verify import firmware_of, run_trial
+from sensorkiln.workflows.trial import run_trial
+from sensorkiln.workflows.verify import firmware_of
 
 WARNINGS = [
     "-Wall",

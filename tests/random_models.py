@@ -9,6 +9,7 @@ from sensorkiln.plan.gates import CMeansGate, GaussianGate, NearestGate, Residua
 from sensorkiln.plan.interface import Interface, Signal, Tap
 from sensorkiln.plan.model_record import ModelRecord
 from sensorkiln.plan.plan import Logs, Plan, Scaling
+from sensorkiln.plan.trim import Trim
 
 SHAPES = {
     "affine": {},
@@ -36,6 +37,7 @@ SHAPES = {
     "corrected": {"correction": Correction(gain=0.9, max_age=2)},
     "logs": {"logs": [0, 2]},
     "average": {"gate": "average", "experts": ["affine"] * 3 + ["gaussian"], "logs": [1]},
+    "trimmed": {"gate": "gaussian", "experts": ["affine"] * 2, "n_outputs": 2, "trimmed": True},
     "everything": {
         "gate": "gaussian",
         "experts": ["affine", "gaussian", "polynomial", "affine+gaussian"],
@@ -64,6 +66,7 @@ def _model(
     lags=(0,),
     feedback=None,
     limited=False,
+    trimmed=False,
     logs=(),
     correction=None,
 ):
@@ -85,6 +88,7 @@ def _model(
     middles, halves = _middles_and_halves(interface.tap_signals)
     plan = Plan(
         scale=Scaling(middles, 1 / halves),
+        trim=_trim(random) if trimmed else None,
         logs=_logs(random, logs) if logs else None,
         projection=random.normal(0, 0.4, (width, len(taps))) if n_features else None,
         gate=gate and _gate(random, gate, len(experts), width),
@@ -107,6 +111,11 @@ def _signal(random, name, size, limited):
 def _middles_and_halves(signals):
     low, high = np.array([(signal.low, signal.high) for signal in signals]).T
     return (low + high) / 2, (high - low) / 2
+
+
+def _trim(random):
+    targets, sources = np.array([(1, -1), (1, 1), (1, 0), (0, 1), (3, -1), (4, 2)]).T
+    return Trim(targets, sources, random.uniform(0.1, 1, len(targets)), fingerprint=0xC0FFEE)
 
 
 def _logs(random, inputs):

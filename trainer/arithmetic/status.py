@@ -11,3 +11,4 @@ class Status(IntFlag):
     OUTPUT_LIMITED = 4
     WARMING_UP = 8
     ASSAY_REJECTED = 16
+    UNCALIBRATED = 32

@@ -20,12 +20,14 @@ from sensorkiln.codegen.signals import bound_literals, describe_inputs, describe
 from sensorkiln.plan.biases import round_bias
 from sensorkiln.plan.correction import GAIN_BITS
 from sensorkiln.plan.fixed.gates import FORGETTING_BITS
+from sensorkiln.plan.fixed.tables import FixedTables
 from sensorkiln.plan.floating import FloatTables
 from sensorkiln.plan.gates import LEAST_DISTANCE
 from sensorkiln.plan.interface import Interface
 from sensorkiln.plan.model_record import ModelRecord
 from sensorkiln.plan.plan import Plan
 from sensorkiln.plan.tables import Tables, starting_values
+from sensorkiln.plan.trim import FULL_SCALE
 
 UNROLLED_FEATURES = 12
 
@@ -76,18 +78,20 @@ def print_sources(
         "selftest_assay": known.assay,
         "starting_values": starting_values(interface, tables),
         **_memory(interface),
-        **(_floating(tables) if isinstance(tables, FloatTables) else _fixed(plan)),
+        **_trim(plan),
+        **(_floating(tables) if isinstance(tables, FloatTables) else _fixed(plan, tables)),
     }
     files = {".h": "header.h.jinja", ".c": "source.c.jinja", "_selftest.c": "selftest.c.jinja"}
     return {name + ending: render(template, **context) for ending, template in files.items()}
 
 
-def _fixed(plan: Plan) -> dict[str, Any]:
+def _fixed(plan: Plan, tables: FixedTables) -> dict[str, Any]:
     return {
         "family": "fixed",
         "plan": plan,
         "experts": expert_tables(plan),
         "narrow": NARROW,
+        "trim_terms": tables.trim and [(*term.biases, *term.factors) for term in tables.trim.terms],
         "forgetting_bits": FORGETTING_BITS,
         "starts": lambda counts: np.cumsum([0, *counts], dtype=np.uint16),
     }
@@ -110,6 +114,15 @@ def _floating(tables: FloatTables) -> dict[str, Any]:
         "least_distance": number.real(LEAST_DISTANCE),
         "plan": tables.plan,
         "experts": expert_tables(tables.plan),
+    }
+
+
+def _trim(plan: Plan) -> dict[str, Any]:
+    outputs = plan.trim.targets - plan.n_inputs if plan.trim else np.zeros(0, int)
+    return {
+        "full_scale": FULL_SCALE,
+        "trim_header": plan.trim and np.array(list(plan.trim.header), np.uint16),
+        "output_terms": [(term, output) for term, output in enumerate(outputs) if output >= 0],
     }
 
 

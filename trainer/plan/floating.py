@@ -122,6 +122,11 @@ def _fits(plan: Plan, saturation: Floats, number: FloatFormat) -> bool:
         # Every bound is at least 1, so that it also covers the tables that it multiplies.
         z = 1 + np.abs(saturation.T - plan.scale.offset).max(axis=0) * plan.scale.gain
         bounds = [np.abs(saturation), np.abs(plan.scale.offset), z.copy(), gains**2, gains**-2]
+        trimmed = np.zeros(plan.n_inputs + plan.n_outputs)
+        if trim := plan.trim:
+            np.add.at(trimmed, trim.targets, trim.reaches * np.append(z, 1)[trim.sources])
+            z += trimmed[: plan.n_inputs]
+            bounds.append(z.copy())
         if logs := plan.logs:
             shifted = z[logs.inputs] + np.abs(logs.origins) + logs.floors
             bounds.append(shifted)
@@ -137,6 +142,7 @@ def _fits(plan: Plan, saturation: Floats, number: FloatFormat) -> bool:
             bounds.append(y * (1 + 2 * (plan.gate.softness or 0)) / LEAST_DISTANCE)
         if plan.tracks_modes:
             bounds.append((y + z[plan.n_features :]) * plan.n_outputs / (1 - MAX_FORGETTING))
+        y = y + trimmed[plan.n_inputs :]
         bounds += [z, y, np.abs(plan.unscale.offset) + plan.unscale.gain * y]
         return all((bound < number.ceiling).all() for bound in bounds)
 

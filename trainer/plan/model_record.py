@@ -55,6 +55,9 @@ class ModelRecord(Record, frozen=True, kw_only=True):
             is_fed = self.interface.tap_names[-n_outputs:] == measured
             is_fed &= self.interface.feedback == "measured"
             require(is_fed, "tracking modes needs the outputs' previous measurements")
+        require(
+            not (self.plan.trim and self.interface.has_state), "a model with a trim has no memory"
+        )
         require_table("the table of probes", self.probes, None, self.plan.n_inputs)
         if self.max_rounding_error is not None:
             is_positive = 0 < self.max_rounding_error < float("inf")

@@ -1,6 +1,6 @@
 """The plan: what a fitted estimator computes from one row, in a form that both executors run.
 
-    x -> scale -> logs -> projection -> z -> gate and experts -> blend -> unscale -> y
+    x -> scale -> trim -> logs -> projection -> z -> gate and experts -> blend -> unscale -> y
 
 Lower so that scaled inputs and the experts' outputs are centred and of order one. Rounding and
 the integer formats rely on it.
@@ -12,6 +12,7 @@ from sensorkiln.arrays import Floats, Ints
 from sensorkiln.plan.experts import Expert
 from sensorkiln.plan.gates import Gate, GaussianGate, NearestGate, ResidualGate
 from sensorkiln.plan.record import Record, require, require_table
+from sensorkiln.plan.trim import Trim
 
 MAX_VECTORS = 65_535
 
@@ -56,6 +57,7 @@ class Plan(Record, frozen=True, kw_only=True):
     """A regression in fixed slots. Without a gate there is exactly one expert."""
 
     scale: Scaling
+    trim: Trim | None = None
     logs: Logs | None = None
     projection: Floats | None = None
     """(features, inputs): z = projection @ scaled inputs."""
@@ -67,6 +69,8 @@ class Plan(Record, frozen=True, kw_only=True):
         if self.projection is not None:
             require(not self.tracks_modes, "a plan that tracks modes cannot have a projection")
             require_table("the projection", self.projection, None, self.n_inputs)
+        if self.trim:
+            self.trim.require_shape(self.n_inputs, self.n_outputs)
         if self.logs:
             require(not self.tracks_modes, "a plan that tracks modes cannot have logarithms")
             require(self.logs.inputs[-1] < self.n_inputs, "a logarithm has no input")

@@ -29,11 +29,13 @@ class Firmware:
     has_state: bool
     """Whether it has `NAME_reset` and `NAME_step` in place of `NAME_predict`."""
     has_correction: bool = False
-    rows_hold_assays: bool = False
-    """Whether `n_inputs` also counts a lab value per output and an age, which follow each row.
+    has_trim: bool = False
+    rows_hold_extras: bool = False
+    """Whether `n_inputs` also counts values for a further call, which is made unless the last is
+    negative. Its verdict comes back in bits 6 and 7 of the row's status.
 
-    Unless the age is negative, `NAME_correct` is then called after the step. Its flags for an
-    invalid and a rejected value come back as bits 6 and 7 of the step's status.
+    For `NAME_correct` they are a lab value per output and an age. For `NAME_load_trim` and
+    `NAME_predict_trimmed` they are the bytes of an image and its size.
     """
 
     @property

@@ -3,14 +3,16 @@
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from sensorkiln.arithmetic.integers import MAX_COUNT, MISSING
-from sensorkiln.arrays import Array, Floats, Mask
+from sensorkiln.arrays import Array, Floats, Ints, Mask
 from sensorkiln.plan.fixed.tables import FixedTables
 from sensorkiln.plan.floating import FloatTables
 from sensorkiln.plan.interface import Interface, Signal
 from sensorkiln.plan.model_record import ModelRecord
 from sensorkiln.plan.tables import Tables
+from sensorkiln.plan.trim import FULL_SCALE, Trim
 from sensorkiln.reference.correction import Assays
 
 N_TYPICAL_CASES = 5
@@ -73,6 +75,23 @@ def assays(interface: Interface, tables: Tables, outputs: Array) -> Assays:
     values = tables.encode_outputs(np.nan_to_num(predicted) + errors)
     any_bits = np.frombuffer(random.bytes(values.nbytes), values.dtype).reshape(values.shape)
     return Assays(steps, ages, np.where(random.random(values.shape) < 0.1, any_bits, values))
+
+
+def images(trim: Trim, count: int) -> list[bytes]:
+    """Return trim images: mostly sound, some extreme, and some blank, short, foreign or damaged."""
+    random, size = np.random.default_rng(0), trim.image_size
+    foreign = replace(trim, fingerprint=trim.fingerprint ^ 1)
+    spreads = random.choice([100, FULL_SCALE / 8, 10 * FULL_SCALE], (count, 1))
+    drawn = spreads * random.normal(size=(count, len(trim.targets)))
+
+    def draw(coefficients: Ints) -> bytes:
+        sound = trim.image(coefficients)
+        flipped = int.from_bytes(sound) ^ (1 << int(random.integers(8 * size)))
+        unusual = [bytes(size), b"\xff" * size, sound[:-1], b"", sound + b"\xff"]
+        unusual += [flipped.to_bytes(size), foreign.image(coefficients)]
+        return sound if random.random() < 0.75 else unusual[random.integers(len(unusual))]
+
+    return list(map(draw, drawn.clip(-FULL_SCALE, FULL_SCALE - 1).astype(np.int64)))
 
 
 def _probes(record: ModelRecord) -> Floats:

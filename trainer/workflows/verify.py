@@ -1,26 +1,23 @@
 """Compiles an export, runs it, and compares every bit with Python."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from sensorkiln import __version__
-from sensorkiln.arithmetic.status import Status
 from sensorkiln.codegen.names import check_name
 from sensorkiln.codegen.packages import find_package
 from sensorkiln.errors import CheckFailed
 from sensorkiln.messages import progress
 from sensorkiln.verification import runner, stimuli
 from sensorkiln.verification.chips import Chip, find_chip
-from sensorkiln.verification.comparison import Comparison, compare
-from sensorkiln.verification.firmware import Cost, Firmware, Run
+from sensorkiln.verification.comparison import Comparison
+from sensorkiln.verification.firmware import Cost, Firmware
 from sensorkiln.workflows.export import MODEL_FILE, export_files
 from sensorkiln.workflows.files import PathLike
 from sensorkiln.workflows.manifest import Manifest, digest, is_intact, read_manifest
 from sensorkiln.workflows.model import Model, load
+from sensorkiln.workflows.trial import run_trial
 
 HOST = "host"
 HOST_ROWS = 20_000
@@ -101,27 +98,14 @@ def verify(
 def firmware_of(model: Model, folder: Path, name: str) -> Firmware:
     interface = model.record.interface
     shape = (model.rounding.tables.c_type, len(model.inputs), len(model.outputs))
-    return Firmware(folder, name, *shape, interface.has_state, interface.correction is not None)
-
-
-def run_trial(
-    model: Model, firmware: Firmware, n_rows: int, **options: Any
-) -> tuple[Comparison, Run]:
-    """Run the C on about `n_rows` trial inputs, with `runner.run`'s options, and compare it."""
-    tables = model.rounding.tables
-    rows, restarts = stimuli.trial(model.record, tables, n_rows)
-    outputs, status = model.run(rows, restarts)
-    if firmware.has_correction:
-        assays = stimuli.assays(model.record.interface, tables, outputs)
-        outputs, status, verdicts = model.replay(rows, restarts, assays)
-        for bit, flag in ((0x40, Status.INVALID_INPUT), (0x80, Status.ASSAY_REJECTED)):
-            status[assays.steps[verdicts & np.uint8(flag) > 0]] |= bit
-        calls = np.full((len(rows), firmware.n_outputs + 1), -1, rows.dtype)
-        calls[assays.steps, :-1], calls[assays.steps, -1] = assays.values, assays.ages
-        rows = np.hstack([rows, calls])
-        firmware = replace(firmware, n_inputs=rows.shape[1], rows_hold_assays=True)
-    run = runner.run(firmware, rows, restarts, **options)
-    return compare(rows, (outputs, status), (run.outputs, run.status)), run
+    return Firmware(
+        folder,
+        name,
+        *shape,
+        interface.has_state,
+        interface.correction is not None,
+        model.record.plan.trim is not None,
+    )
 
 
 def check_target(

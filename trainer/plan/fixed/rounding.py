@@ -15,6 +15,7 @@ from sensorkiln.plan.fixed.logs import round_logs
 from sensorkiln.plan.fixed.proof import Proof, finest
 from sensorkiln.plan.fixed.signals import resolution_of, round_inputs, round_outputs
 from sensorkiln.plan.fixed.tables import FixedTables, Projection
+from sensorkiln.plan.fixed.trim import round_trim
 from sensorkiln.plan.gates import NearestGate, ResidualGate
 from sensorkiln.plan.interface import Interface
 from sensorkiln.plan.plan import Plan
@@ -62,6 +63,7 @@ def round_to_fixed(plan: Plan, interface: Interface, probes: Floats, words: Word
     tap_resolutions = input_resolutions[[tap.signal for tap in interface.taps]]
     inputs, z = round_inputs(interface.tap_signals, tap_resolutions, plan.scale, words.front)
     logs = projection = None
+    scaled = z
     scaled_probes = (probes - plan.scale.offset) * plan.scale.gain
     if plan.logs:
         logs, z = round_logs(plan.logs, z, words.experts, words.front)
@@ -102,6 +104,7 @@ def round_to_fixed(plan: Plan, interface: Interface, probes: Floats, words: Word
             members,
             weight_bits,
             rounded_outputs,
+            round_trim(plan.trim, scaled, unit, words.front) if plan.trim else None,
         )
         tables.prove(plan, interface)
         return tables

@@ -12,6 +12,7 @@ from sensorkiln.plan.fixed.linear import Linear, magnitude
 from sensorkiln.plan.fixed.logs import FixedLogs
 from sensorkiln.plan.fixed.proof import Proof
 from sensorkiln.plan.fixed.signals import Inputs, Outputs, to_counts
+from sensorkiln.plan.fixed.trim import FixedTrim
 from sensorkiln.plan.interface import Interface
 from sensorkiln.plan.plan import Plan
 from sensorkiln.plan.record import Record, require, require_table
@@ -52,6 +53,7 @@ class FixedTables(Record, frozen=True):
     weight_bits: int
     """The fraction bits of a rule's weight in the blend."""
     outputs: Outputs
+    trim: FixedTrim | None = None
 
     c_type: ClassVar[str] = "int32_t"
     missing: ClassVar[np.int32] = np.int32(MISSING)
@@ -98,9 +100,10 @@ class FixedTables(Record, frozen=True):
         same_blocks = tags[0] == tags[1] and (self.projection is None) == (plan.projection is None)
         same_blocks &= (self.logs is None) == (plan.logs is None)
         same_blocks &= self.members.tolist() == [own.stop - own.start for own in plan.members]
+        same_blocks &= (self.trim is None) == (plan.trim is None)
         require(same_blocks, "the rounded tables are not those of the plan")
 
-        scaled = self.inputs.prove(proof, plan.n_inputs)
+        scaled = untrimmed = self.inputs.prove(proof, plan.n_inputs)
         if self.logs:
             scaled = self.logs.prove(proof, scaled, self.experts.word)
         z = self.projection.prove(proof, scaled, plan.n_features) if self.projection else scaled
@@ -119,5 +122,7 @@ class FixedTables(Record, frozen=True):
                 word.product_bits,
             )
             proof.fits("sum of members", len(self.members) * y, 32)
+        if self.trim and plan.trim:
+            self.trim.prove(proof, plan.trim, untrimmed, len(self.members) * y)
         self.outputs.prove(proof, plan.n_outputs)
         return proof

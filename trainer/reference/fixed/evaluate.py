@@ -11,10 +11,14 @@ from sensorkiln.reference.fixed import gates
 from sensorkiln.reference.fixed.arithmetic import apply
 from sensorkiln.reference.fixed.experts import expert_outputs
 from sensorkiln.reference.fixed.functions import log2
+from sensorkiln.reference.fixed.trim import changes
+from sensorkiln.reference.terms import add_changes
 from sensorkiln.reference.tracker import Tracker
 
 
-def evaluate(tables: FixedTables, counts: Array, tracker: Tracker) -> tuple[Array, Array]:
+def evaluate(
+    tables: FixedTables, counts: Array, tracker: Tracker, trims: Ints | None
+) -> tuple[Array, Array]:
     """Return the outputs, as (outputs, samples), and each sample's status."""
     inputs, outputs = tables.inputs, tables.outputs
     valid = tables.valid(counts)
@@ -22,6 +26,10 @@ def evaluate(tables: FixedTables, counts: Array, tracker: Tracker) -> tuple[Arra
     outside = (valid & _beyond(counts, inputs.trusted)).any(axis=0)
     held = np.clip(counts, inputs.saturation[:, :1], inputs.saturation[:, 1:])
     z = ((held - inputs.centres[:, None]) * inputs.gains[:, None]) >> inputs.shifts[:, None]
+    if tables.trim and trims is not None:
+        added = changes(tables.trim, trims, z)
+        add_changes(z, tables.trim.targets, added)
+        z = np.clip(z, -tables.trim.clamps[:, None], tables.trim.clamps[:, None])
     if logs := tables.logs:
         shifted = np.maximum(z[logs.inputs] + logs.biases[:, None], logs.floors[:, None])
         z[logs.inputs] = (log2(shifted, tables.experts.word) - logs.centres[:, None]) >> logs.shift
@@ -31,6 +39,8 @@ def evaluate(tables: FixedTables, counts: Array, tracker: Tracker) -> tuple[Arra
         outside |= is_valid & (z != projected).any(axis=0)
 
     y = _combine(tables, z, tracker)
+    if tables.trim and trims is not None:
+        add_changes(y, tables.trim.targets - len(counts), added)
     first, last = outputs.y_range[:, :1], outputs.y_range[:, 1:]
     within = outputs.bases[:, None] + (y - first) * outputs.multipliers[:, None]
     out = np.where(

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from sensorkiln.arithmetic.status import Status
-from sensorkiln.arrays import Array
+from sensorkiln.arrays import Array, Ints
 from sensorkiln.plan.floating import FloatTables
 from sensorkiln.plan.gates import CMeansGate, GaussianGate, NearestGate, ResidualGate, Type2Gate
 from sensorkiln.reference.floating import (
@@ -21,13 +21,20 @@ from sensorkiln.reference.floating.blend import blend
 from sensorkiln.reference.floating.experts import expert_outputs
 from sensorkiln.reference.floating.guard import guard
 from sensorkiln.reference.floating.log2 import log2
+from sensorkiln.reference.floating.trim import changes
+from sensorkiln.reference.terms import add_changes
 from sensorkiln.reference.tracker import Tracker
 
 
-def evaluate(tables: FloatTables, inputs: Array, tracker: Tracker) -> tuple[Array, Array]:
+def evaluate(
+    tables: FloatTables, inputs: Array, tracker: Tracker, trims: Ints | None
+) -> tuple[Array, Array]:
     """Return the outputs, as (outputs, samples), and each sample's status."""
     plan, number = tables.plan, tables.number
     z, status = guard(tables, inputs)
+    if plan.trim and trims is not None:
+        added = changes(plan.trim, trims, z, number)
+        add_changes(z, plan.trim.targets, added)
     if logs := plan.logs:
         shifted = np.maximum(z[logs.inputs] - logs.origins[:, None], logs.floors[:, None])
         z[logs.inputs] = logs.offsets[:, None] + logs.gains[:, None] * log2(shifted, number)
@@ -50,6 +57,8 @@ def evaluate(tables: FloatTables, inputs: Array, tracker: Tracker) -> tuple[Arra
             y = nearest_gate.select(plan.gate, z, experts)
         case ResidualGate():
             y = residual_gate.select(plan.gate, measured, experts, tracker)
+    if plan.trim and trims is not None:
+        add_changes(y, plan.trim.targets - plan.n_inputs, added)
     outputs = plan.unscale.offset[:, None] + plan.unscale.gain[:, None] * y
     invalid = (status & np.uint8(Status.INVALID_INPUT)) != 0
     if tables.limits is not None:
