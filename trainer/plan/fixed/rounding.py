@@ -23,6 +23,8 @@ from sensorkiln.plan.plan import Plan
 LEAST_FEATURE_CLAMP = 12.0
 LEAST_EXPERT_CLAMP = 16.0
 """Both count in scaled units, in which the training data's deviation is about 1."""
+TRIMMED_BITS = 25
+"""Leaves a scaled input room in 32 bits for what a trim adds to it."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,8 @@ def round_to_fixed(plan: Plan, interface: Interface, probes: Floats, words: Word
         [of_targets.get(s.name) or resolution_of(s, words.front) for s in interface.inputs]
     )
     tap_resolutions = input_resolutions[[tap.signal for tap in interface.taps]]
-    inputs, z = round_inputs(interface.tap_signals, tap_resolutions, plan.scale, words.front)
+    bits = min(words.front.value_bits, TRIMMED_BITS) if plan.trim else words.front.value_bits
+    inputs, z = round_inputs(interface.tap_signals, tap_resolutions, plan.scale, bits)
     logs = projection = None
     scaled = z
     scaled_probes = (probes - plan.scale.offset) * plan.scale.gain

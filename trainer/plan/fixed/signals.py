@@ -88,14 +88,14 @@ def to_counts(values: Floats, resolutions: Floats | float) -> Floats:
 
 
 def round_inputs(
-    signals: list[Signal], resolutions: Floats, scale: Scaling, word: Word
+    signals: list[Signal], resolutions: Floats, scale: Scaling, bits: int
 ) -> tuple[Inputs, Quantity]:
-    """Return the tables that bring counts to `word.value_bits`, and what the results stand for."""
+    """Return the tables that bring counts within 2^bits, and what the results stand for."""
     saturation = _range_in_counts(signals, resolutions, INPUT_MARGIN)
     trained = to_counts(np.array([(s.low, s.high) for s in signals]), resolutions[:, None])
     trusted = np.clip(trained, saturation[:, :1], saturation[:, 1:]).astype(np.int64)
     centres = saturation.sum(axis=1) // 2
-    reach, room = saturation[:, 1] - centres, (1 << word.value_bits) - 1
+    reach, room = saturation[:, 1] - centres, (1 << bits) - 1
     gains = np.maximum(room // reach, 1)
     shifts = np.array([((int(counts) - 1) // room).bit_length() for counts in reach])
     inputs = Inputs(trusted, saturation, centres, gains, shifts)
