@@ -56,7 +56,7 @@ def gate_weights(gate, z):
 
 
 def log_memberships(gate, z):
-    return -0.5 * ((z[:, None] - gate.centres) / gate.widths) ** 2
+    return -np.log(2) * (gate.shifts + gate.slopes * z[:, None]) ** 2
 
 
 def expert_outputs(expert, z):

@@ -14,8 +14,9 @@ from sensorkiln.plan.experts import GaussianSum
 from sensorkiln.plan.gates import LEAST_DISTANCE, CMeansGate, Type2Gate
 from tests.formulas import evaluate
 
+QUICK = {"auto": {"effort": 0.02}}
 VARIANTS = {
-    **{method: (method, {}) for method in METHODS},
+    **{method: (method, QUICK.get(method, {})) for method in METHODS},
     "lssvm-polynomial": ("lssvm", {"kernel": "polynomial"}),
     "lssvm-linear": ("lssvm", {"kernel": "linear"}),
     "lssvm-sparse": ("lssvm", {"sparse": True}),
@@ -74,13 +75,15 @@ def evaluate_in_float32(plan, X):
         strengths = np.exp2(-np.maximum(primary, secondary + f(gate.log_weights)))
     elif plan.gate:
         octaves = ((f(plan.gate.shifts) + f(plan.gate.slopes) * z[:, None]) ** 2).sum(axis=2)
-        strengths = np.exp2(octaves.min(axis=1, keepdims=True) - octaves)
-    blended = (strengths * np.transpose(local)).sum(axis=1) / strengths.sum(axis=1)
+        members = (octaves[:, rules] for rules in plan.members)
+        strengths = np.hstack([np.exp2(own.min(axis=1, keepdims=True) - own) for own in members])
+    terms = strengths * np.transpose(local)
+    blended = sum(terms[:, own].sum(axis=1) / strengths[:, own].sum(axis=1) for own in plan.members)
     assert blended.dtype == f
     return f(plan.unscale.offset[0]) + f(plan.unscale.gain[0]) * blended
 
 
-@parametrize_with_checks([make_estimator(method, {}, cv=2, seed=0) for method in METHODS])
+@parametrize_with_checks([make_estimator(*VARIANTS[method], cv=2, seed=0) for method in METHODS])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -12,8 +12,11 @@ VOTES = 8
 MEMBER_SHARES = (1.0, 0.5, 0.25, 0.1)
 """An average is grown under each of these limits on a member's cost, so that several can fit."""
 NEGLIGIBLE_LOSS = 0.004
-DOUBTFUL_LOSS = 0.02
+DOUBTFUL_LOSS = 0.01
 """A smaller model may lose the first share of the error, or the second if the folds disagree."""
+CONSENSUS = 10
+DOUBT = 0.5
+"""A candidate's squared distance from the mean of the best is charged as this much more noise."""
 WILD_ERROR = 1e30
 
 
@@ -46,6 +49,18 @@ class Errors:
         )
         products = np.stack([fold @ fold.T / fold.shape[1] + floor for fold in tame])
         self._products = products * (sizes / sizes.mean())[:, None, None] ** 2
+
+    def doubt_the_outliers(self) -> None:
+        """Give each candidate an error of its own, which only averaging can shrink.
+
+        One that wins by disagreeing with the other good ones may be lucky, and the luck is gone
+        once it is fitted again.
+        """
+        n_candidates = self._products.shape[1]
+        best = np.argsort(self.with_one_more(np.zeros(n_candidates, dtype=np.int64)))[:CONSENSUS]
+        cross = self._products[:, :, best].mean(axis=2)
+        squares = np.einsum("fii->fi", self._products)
+        squares += DOUBT * (squares - 2 * cross + cross[:, best].mean(axis=1, keepdims=True))
 
     def of(self, votes: Ints) -> Floats:
         """Return each fold's error for this average."""

@@ -141,9 +141,9 @@ class AutoSearch:
         def cost(votes: Ints) -> float:
             return self._share([members[index] for index in np.flatnonzero(votes)], judge)
 
-        front = pareto_front(
-            averages(self._errors(members, judge.folds), len(members), groups, cost)
-        )
+        errors = self._errors(members, judge.folds)
+        errors.doubt_the_outliers()
+        front = pareto_front(averages(errors, len(members), groups, cost))
         recipes = [
             Recipe({members[index]: int(own.votes[index]) for index in np.flatnonzero(own.votes)})
             for own in front

@@ -22,8 +22,9 @@ PENALTIES = tuple(float(f"1e{power}") for power in range(2, -11, -1))
 ROBUST_PENALTIES = (1e-2, 1e-5)
 PROJECTED_INPUTS = 10
 """From this many inputs on, a projection is tried too."""
-RULE_WORK = 1.3e9
-"""What one round of rules may spend per fold and step at effort 1, shared among the series."""
+RULE_WORK = 1.1e9
+"""What one round of rules may spend per fold and step at effort 1, with and without logarithms."""
+PROJECTED_WORK = 5e8
 KERNEL_WORK = 4e8
 KERNEL_SHARE = 0.8
 """Of the budget that a linear model leaves, so that rules can still join the largest kernel."""
@@ -57,10 +58,14 @@ def all_series(
 
     rules = [Member("ts", features=count, logs=log) for log in logs for count in rule_features]
     kernels = [Member("lssvm", features=kernel_features, logs=log) for log in logs]
+    share = effort / len(logs)
     series = [
         *(_linear_series(Member("linear", logs=log)) for log in logs),
-        *(_rule_series(base, shape, effort * RULE_WORK / len(rules)) for base in rules),
-        *(_kernel_series(base, shape, effort * KERNEL_WORK / len(kernels)) for base in kernels),
+        *(
+            _rule_series(base, shape, share * (PROJECTED_WORK if base.features else RULE_WORK))
+            for base in rules
+        ),
+        *(_kernel_series(base, shape, share * KERNEL_WORK) for base in kernels),
     ]
     return [rounds for rounds in series if rounds]
 

@@ -22,7 +22,7 @@ from sensorkiln.estimators.takagi_sugeno import DIRECTIONS, STEPS_ON_ALL_ROWS
 from sensorkiln.plan.plan import Logs, Plan
 
 SEARCH_ROWS = 8000
-SHRINKAGES = (1000.0, 100.0, 10.0, 1.0, 0.1)
+SHRINKAGES = (10000.0, 1000.0, 100.0, 10.0, 1.0, 0.1)
 FEWEST_VECTORS = 3
 STEPS_PER_SHRINKAGE = 12
 HUBER_LIMIT = 3.0
