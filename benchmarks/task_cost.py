@@ -139,7 +139,7 @@ def plot(results, path):
         panel.set_yticks([], minor=True)
     figure.supylabel("Test RMSE over that of the task's most accurate peer")
     figure.suptitle("A point for each task and model; lower and further left is better")
-    axes[0].legend()
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     figure.savefig(path, dpi=90)
 
 
