@@ -44,9 +44,10 @@ def budget_complaint(record: ModelRecord) -> str | None:
         return "the budget could not be checked, as the model cannot be exported or run as it is"
     budget = sizing.budget
     over = "; ".join(_against(price, budget) for price in sizing.prices if budget.share(price) > 1)
-    if sizing.front:
+    if sizing.front and sizing.front[0].chosen:
         return f"no model fits the budget; the smallest possible was kept, and takes on {over}"
-    return f"the {record.method} model is over the budget on {over}; try --method auto"
+    advice = "; try --method auto" * (record.method != "auto")
+    return f"the {record.method} model is over the budget on {over}{advice}"
 
 
 def _against(price: Price, budget: Budget) -> str:
