@@ -19,6 +19,7 @@ from sensorkiln.cli.options import (
     FitOptions,
     Name,
     Package,
+    Scheduler,
     option,
     with_option_groups,
 )
@@ -65,13 +66,14 @@ def build(
     output: Folder,
     name: Name = None,
     package: Package = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Fit a model, write it as C and verify the C."""
     from sensorkiln.workflows.export import check_destination
 
     # What can be refused is refused before the fit, which takes time.
     check_destination(output, name, package)
-    model = _fit(data, fitting, deployment)
+    model = _fit(data, fitting, deployment, scheduler)
     _export(model, output, name, package)
     verify(output, fitting.chips)
     _check_budget(model)
@@ -84,12 +86,13 @@ def fit(
     fitting: FitOptions,
     deployment: DeploymentOptions,
     output: Annotated[Path, option("--output", "-o", metavar="MODEL.json", help="The model file.")],
+    scheduler: Scheduler = None,
 ) -> None:
     """Fit and cross-validate a model, and save it."""
     from sensorkiln.workflows.files import check_model_path
 
     check_model_path(output)
-    model = _fit(data, fitting, deployment)
+    model = _fit(data, fitting, deployment, scheduler)
     model.save(output)
     try:
         printing.print_rounding(model)
@@ -100,10 +103,17 @@ def fit(
 
 
 @app.command()
-def predict(model_path: ModelPath, data: Data, arithmetic: Arithmetic = None) -> None:
+def predict(
+    model_path: ModelPath,
+    data: Data,
+    arithmetic: Arithmetic = None,
+    trim: Annotated[
+        Path | None, option(metavar="FILE", help="One unit's .bin or .hex image.")
+    ] = None,
+) -> None:
     """Print, as CSV, exactly what the C returns for each row."""
     model = sensorkiln.load(model_path).configured(arithmetic=arithmetic)
-    printing.print_predictions(model.outputs, *model.predict(data, return_status=True))
+    printing.print_predictions(model.outputs, *model.predict(data, trim=trim, return_status=True))
 
 
 @app.command()
@@ -181,8 +191,13 @@ def _check_budget(model: "Model") -> None:
         raise CheckFailed(complaint)
 
 
-def _fit(data: Path, fitting: FitOptions, deployment: DeploymentOptions) -> "Model":
-    model = sensorkiln.fit(data, **fitting.keywords(), **deployment.keywords())
+def _fit(
+    data: Path, fitting: FitOptions, deployment: DeploymentOptions, scheduler: str | None = None
+) -> "Model":
+    from sensorkiln.workflows.cluster import on_cluster
+
+    with on_cluster(scheduler):
+        model = sensorkiln.fit(data, **fitting.keywords(), **deployment.keywords())
     printing.print_model(model)
     return model
 

@@ -36,6 +36,9 @@ Package = Annotated[
         metavar="KIND", help="cmake, arduino, zephyr or plain. Default: DIR's kind, at first plain."
     ),
 ]
+Scheduler = Annotated[
+    str | None, option(metavar="ADDRESS", help="Run the parallel work on this Dask cluster.")
+]
 Arithmetic = Annotated[
     str | None,
     option(

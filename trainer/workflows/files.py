@@ -11,13 +11,13 @@ from sensorkiln.plan.model_file import looks_like_model
 PathLike = str | os.PathLike[str]
 
 
-def write_files(folder: Path, contents: Mapping[str, str]) -> None:
+def write_files(folder: Path, contents: Mapping[str, str | bytes]) -> None:
     """Write everything aside first, so that a full disk leaves the folder as it was."""
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".sensorkiln-", dir=folder) as staging:
         staged = {name: Path(staging, str(number)) for number, name in enumerate(contents)}
-        for name, text in contents.items():
-            staged[name].write_bytes(text.encode())
+        for name, content in contents.items():
+            staged[name].write_bytes(content.encode() if isinstance(content, str) else content)
         for name in contents:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
         for name in contents:

@@ -20,9 +20,11 @@ from sensorkiln.plan.model_record import ARITHMETICS, ModelRecord, Validation
 from sensorkiln.plan.rules import describe_rules
 from sensorkiln.reference import stream
 from sensorkiln.reference.correction import Assays
+from sensorkiln.reference.trim import predict_trimmed
 from sensorkiln.workflows.files import PathLike, check_model_path, write_files
 from sensorkiln.workflows.rounding import Rounding, round_model
 from sensorkiln.workflows.summary import summarise
+from sensorkiln.workflows.trim_files import TrimSource, read_image, trim_of
 
 if TYPE_CHECKING:
     from sensorkiln.data.sources import Source
@@ -115,13 +117,21 @@ class Model:
         return Model(replace(self.record, **changes))
 
     @overload
-    def predict(self, data: "Source", *, return_status: Literal[False] = False) -> Array: ...
+    def predict(
+        self,
+        data: "Source",
+        *,
+        trim: TrimSource | None = None,
+        return_status: Literal[False] = False,
+    ) -> Array: ...
 
     @overload
-    def predict(self, data: "Source", *, return_status: Literal[True]) -> tuple[Array, Array]: ...
+    def predict(
+        self, data: "Source", *, trim: TrimSource | None = None, return_status: Literal[True]
+    ) -> tuple[Array, Array]: ...
 
     def predict(
-        self, data: "Source", *, return_status: bool = False
+        self, data: "Source", *, trim: TrimSource | None = None, return_status: bool = False
     ) -> Array | tuple[Array, Array]:
         """Return exactly what the C returns for each row of a DataFrame, an array or a file.
 
@@ -130,11 +140,20 @@ class Model:
         times their resolution. An array's columns are those of the
         array given to `fit`, or else `inputs`. A target among the inputs is given at its own row,
         as it was for `fit`.
+
+        `trim` is one unit's image: a .bin or .hex file, or its bytes. If the C would reject it, the
+        outputs are the shared model's, and the status says UNCALIBRATED.
         """
         from sensorkiln.workflows.recording import read_recording
 
         recording = read_recording(self, data)
-        outputs, status = self.run(recording.rows, recording.restarts)
+        if trim is None:
+            outputs, status = self.run(recording.rows, recording.restarts)
+        else:
+            terms, first = trim_of(self.record), np.zeros(len(recording.rows), np.int64)
+            outputs, status = predict_trimmed(
+                terms, self.rounding.tables, recording.rows, [read_image(terms, trim)], first
+            )
         outputs = self.rounding.tables.decode(outputs)[recording.steps]
         status = status[recording.steps]
         outputs = outputs[:, 0] if len(self.outputs) == 1 else outputs
