@@ -70,6 +70,10 @@ class FitOptions:
         str | None,
         option(metavar="COLUMN", help="Batches: lags stay within one, validation holds them out."),
     ] = None
+    unit: Annotated[
+        str | None,
+        option(metavar="COLUMN", help="Serials of a pilot lot: also learn how units differ."),
+    ] = None
     time: Annotated[
         str | None,
         option(metavar="COLUMN", help="Numbers or date-times. Lags never cross a gap in them."),

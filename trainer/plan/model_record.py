@@ -8,6 +8,7 @@ from sensorkiln.plan.clock import Clock
 from sensorkiln.plan.fixed.tables import FixedTables
 from sensorkiln.plan.interface import Interface
 from sensorkiln.plan.plan import Plan
+from sensorkiln.plan.population import Population
 from sensorkiln.plan.record import Record, require, require_table
 
 Arithmetic = Literal["float32", "float64", "fixed"]
@@ -39,6 +40,7 @@ class ModelRecord(Record, frozen=True, kw_only=True):
     """The names given to the columns of the array that was fitted on, used or not."""
     validation: Validation | None = None
     sizing: Sizing | None = None
+    population: Population | None = None
     interface: Interface
     plan: Plan
     probes: Floats
@@ -58,6 +60,10 @@ class ModelRecord(Record, frozen=True, kw_only=True):
         require(
             not (self.plan.trim and self.interface.has_state), "a model with a trim has no memory"
         )
+        if self.population and self.plan.trim:
+            n_terms = len(self.plan.trim.targets)
+            require_table("the units' covariance", self.population.covariance, n_terms, n_terms)
+            require_table("the units' noise", self.population.noise, n_outputs)
         require_table("the table of probes", self.probes, None, self.plan.n_inputs)
         if self.max_rounding_error is not None:
             is_positive = 0 < self.max_rounding_error < float("inf")

@@ -23,6 +23,7 @@ from sensorkiln.workflows.fitting import fit_rows
 from sensorkiln.workflows.history import read_history
 from sensorkiln.workflows.inputs import Lag, check_feedback, choose_lags
 from sensorkiln.workflows.model import Model
+from sensorkiln.workflows.pilot import fit_pilot
 from sensorkiln.workflows.pricing import make_budget
 from sensorkiln.workflows.selection import fit_selected, for_kept_signals
 from sensorkiln.workflows.sizing import priced
@@ -39,6 +40,7 @@ def fit(
     method: str = DEFAULT_METHOD,
     settings: Mapping[str, Any] | None = None,
     group: str | None = None,
+    unit: str | None = None,
     time: str | None = None,
     period: str | float | None = None,
     lab: Source | None = None,
@@ -62,6 +64,7 @@ def fit(
     `time` names a column of numbers or date-times, and `period` (5, "30s") resamples the rows.
     `lab` is a table of assays, joined by sampling time; `lab_time` names its times if they differ.
     `select` keeps that many of the inputs and lags, and chooses again in each validation fold.
+    `unit` names the serials of a pilot lot. The model then has a trim, which `calibrate` fits.
 
     `max_flash` (bytes) and `max_instructions` (cycles on AVR) are checked by compiling and running
     the model on each of the `chips`. `auto` searches within them, for longer with more `effort`.
@@ -73,6 +76,10 @@ def fit(
         raise InputError(f"the seed must be from 0 to {MAX_SEED}")
     if select is not None and not (isinstance(select, Integral) and select >= 1):
         raise InputError("--select must be a whole number, at least 1")
+    if unit is not None:
+        if select is not None or group not in (None, unit):
+            raise InputError(f"--unit cannot go with {'--select' if select else '--group'}")
+        group = unit
     given = as_table(data, label_column=group)
     table, targets = _with_targets(given, target)
     listed = (
@@ -103,7 +110,10 @@ def fit(
         rows = training_set(
             history, listed, split=split, feedback=feedback, seed=seed, selector=selector
         )
-        record = fit_rows(method, estimator, rows, deploy, budget, measure_front=True).record
+        if unit is None:
+            record = fit_rows(method, estimator, rows, deploy, budget, measure_front=True).record
+        else:
+            record = fit_pilot(method, estimator, rows, deploy, budget).record
     else:
         if selector != "residual":
             check_feedback(lags, history.targets, feedback)
