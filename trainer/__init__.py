@@ -23,6 +23,8 @@ if TYPE_CHECKING:
         Type2TakagiSugenoRegressor as Type2TakagiSugenoRegressor,
     )
     from sensorkiln.workflows.backtest import backtest as backtest
+    from sensorkiln.workflows.calibrate import calibrate as calibrate
+    from sensorkiln.workflows.cluster import on_cluster as on_cluster
     from sensorkiln.workflows.convert import convert as convert
     from sensorkiln.workflows.export import export as export
     from sensorkiln.workflows.fit import fit as fit
@@ -45,10 +47,12 @@ _HOMES = {
     "KFCMLSSVMRegressor": "estimators.kfcm_lssvm",
     "SwitchedLSSVMRegressor": "estimators.switched_lssvm",
     "backtest": "workflows.backtest",
+    "calibrate": "workflows.calibrate",
     "convert": "workflows.convert",
     "export": "workflows.export",
     "fit": "workflows.fit",
     "load": "workflows.model",
+    "on_cluster": "workflows.cluster",
     "verify": "workflows.verify",
 }
 

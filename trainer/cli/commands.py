@@ -10,6 +10,7 @@ from typer import Argument, Exit, Option, Typer
 
 import sensorkiln
 from sensorkiln.cli import printing
+from sensorkiln.cli.calibration import calibrate
 from sensorkiln.cli.console import say
 from sensorkiln.cli.options import (
     Arithmetic,
@@ -17,6 +18,7 @@ from sensorkiln.cli.options import (
     Chips,
     DeploymentOptions,
     FitOptions,
+    ModelPath,
     Name,
     Package,
     Scheduler,
@@ -38,7 +40,6 @@ app = Typer(
 )
 
 Data = Annotated[Path, Argument(metavar="DATA", help="A table of measurements.")]
-ModelPath = Annotated[Path, Argument(metavar="MODEL.json", help="A model file.")]
 Folder = Annotated[Path, option("--output", "-o", metavar="DIR", help="The folder for the C.")]
 
 
@@ -100,6 +101,9 @@ def fit(
         notes.warning("predict and export will refuse this model as it stands: %s", refusal)
     say([f"Wrote {output}"])
     _check_budget(model)
+
+
+app.command()(calibrate)
 
 
 @app.command()
@@ -194,9 +198,7 @@ def _check_budget(model: "Model") -> None:
 def _fit(
     data: Path, fitting: FitOptions, deployment: DeploymentOptions, scheduler: str | None = None
 ) -> "Model":
-    from sensorkiln.workflows.cluster import on_cluster
-
-    with on_cluster(scheduler):
+    with sensorkiln.on_cluster(scheduler):
         model = sensorkiln.fit(data, **fitting.keywords(), **deployment.keywords())
     printing.print_model(model)
     return model

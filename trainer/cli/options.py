@@ -9,7 +9,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from typer import Option
+from typer import Argument, Option
 
 from sensorkiln.errors import InputError
 from sensorkiln.estimators.registry import DEFAULT_METHOD, METHODS
@@ -22,6 +22,7 @@ def option(*names: str, metavar: str, help: str) -> Any:
     return Option(*names, metavar=metavar, help=help, show_default=False)
 
 
+ModelPath = Annotated[Path, Argument(metavar="MODEL.json", help="A model file.")]
 Chips = Annotated[
     list[str] | None,
     option("--chip", metavar="CHIP", help=f"Also run on this emulated chip: {', '.join(CHIPS)}."),
