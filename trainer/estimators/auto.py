@@ -92,7 +92,8 @@ class AutoRegressor(PlanRegressor[PlanModel]):
         if self._search is None:
             raise InputError("a given recipe leaves no other option to fit")
         self.choice_ = whole_number("the option", index, 0, len(self.front_) - 1)
-        solution = self._fit_recipe(self._search.front[self.choice_])
+        with one_thread():
+            solution = self._fit_recipe(self._search.front[self.choice_])
         self.model_, self.chosen_ = solution.model, solution.chosen
         self._score_choice()
         return self
