@@ -16,6 +16,7 @@ from sensorkiln.data.table import Table
 from sensorkiln.errors import InputError
 from sensorkiln.estimators.base import one_thread
 from sensorkiln.messages import notes, progress
+from sensorkiln.plan.model_record import ModelRecord
 from sensorkiln.workflows.files import PathLike
 from sensorkiln.workflows.lot_folder import LotFolder, Unit
 from sensorkiln.workflows.model import Model
@@ -151,13 +152,12 @@ def _fit_lot(
     model: Model, inputs: Floats, targets: Floats, unit_of_point: Ints, n_units: int
 ) -> tuple[Ints, Floats, list[str | None]]:
     """Return each unit's coefficients, each point's held-out errors, and each unit's refusal."""
-    _ = model.rounding  # Rounded once, here, and sent to the workers with the model.
     measured, rank = np.unique(unit_of_point, return_inverse=True)
     firsts = range(0, len(measured), BATCH_UNITS)
     batches = [np.flatnonzero(rank // BATCH_UNITS == first // BATCH_UNITS) for first in firsts]
     progress.info("fitting the trims of %d units", len(measured))
     results = Parallel(max_nbytes=None)(
-        delayed(_fit_batch)(model, inputs[rows], targets[rows], rank[rows] % BATCH_UNITS)
+        delayed(_fit_batch)(model.record, inputs[rows], targets[rows], rank[rows] % BATCH_UNITS)
         for rows in batches
     )
     coefficients = np.zeros((n_units, len(trim_of(model.record).targets)), np.int64)
@@ -170,9 +170,9 @@ def _fit_lot(
     return coefficients, errors, list(refusals)
 
 
-def _fit_batch(model: Model, inputs: Floats, targets: Floats, unit_of_point: Ints) -> Trims:
+def _fit_batch(record: ModelRecord, inputs: Floats, targets: Floats, unit_of_point: Ints) -> Trims:
     with one_thread():
-        return fit_trims(model, inputs, targets, unit_of_point)
+        return fit_trims(Model(record), inputs, targets, unit_of_point)
 
 
 def _complaint(worst: float, tolerance: float) -> str:
