@@ -1,5 +1,6 @@
 """Sends joblib's work to a Dask cluster."""
 
+import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
@@ -19,10 +20,25 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
     if scheduler is None:
         yield
         return
-    with _connect(scheduler) as client:
+    with _without_tracebacks(), _connect(scheduler) as client:
         _check_workers(client, scheduler)
         with parallel_config(_Cluster(client, scheduler), n_jobs=-1):
             yield
+
+
+@contextmanager
+def _without_tracebacks() -> Iterator[None]:
+    """Dask logs pages about a lost connection, which one line of ours reports."""
+
+    def is_brief(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    logger = logging.getLogger("distributed.client")
+    logger.addFilter(is_brief)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_brief)
 
 
 def _connect(scheduler: str) -> Any:
