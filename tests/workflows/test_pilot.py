@@ -116,6 +116,15 @@ def test_units_far_from_the_pilot_are_refused(model):
     assert "larger trim" in broken
 
 
+def test_shared_setpoints_do_not_teach_a_staircase():
+    pilot = chamber.lot(8, [-30, -10, 15, 40], [10, 30, 50, 70, 95], seed=0)
+    fitted = sensorkiln.fit(pilot, "humidity", unit="serial", method="lssvm", arithmetic="float64")
+    coefficients = trims_of(fitted, chamber.production_lot(20)).coefficients
+    assert errors_of(fitted, chamber.lot(20, *chamber.CHECK_GRID, seed=1), coefficients).std() < 1.5
+    assert "average unit at held-out setpoints" in fitted.validation.baselines
+    assert list(fit_linear(linear_lot(5, 20)).validation.baselines) == ["shared model alone"]
+
+
 def test_trim_is_the_posterior_mean():
     fitted = fit_linear(linear_lot(30, 20))
     plan, population = fitted.record.plan, fitted.record.population

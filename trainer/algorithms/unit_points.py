@@ -7,6 +7,7 @@ from sensorkiln.arrays import Floats, Ints, Mask
 
 REPEAT_SHARE = 0.02
 """Points this close in every input, as a share of its span, repeat one condition."""
+MIN_SETPOINTS = 3
 
 
 def conditions(inputs: Floats, spans: Floats, units: Ints) -> Ints:
@@ -19,6 +20,17 @@ def conditions(inputs: Floats, spans: Floats, units: Ints) -> Ints:
         left = left[(np.abs(inputs[left] - inputs[leaders]) > REPEAT_SHARE * spans).any(axis=1)]
         numbers[left] += 1
     return numbers
+
+
+def setpoints(targets: Floats, n_units: int) -> Ints | None:
+    """Number the levels of a target that was held at a few values for all units, if one was."""
+    for values in targets.T:
+        ordered, near = np.sort(values), REPEAT_SHARE * np.ptp(values)
+        levels = np.split(ordered, np.flatnonzero(np.diff(ordered) > near / 2) + 1)
+        held = [level for level in levels if np.ptp(level) <= 2 * near and len(level) >= n_units]
+        if len(held) >= MIN_SETPOINTS and 2 * sum(map(len, held)) > len(values):
+            return np.asarray(np.searchsorted([level[-1] for level in levels], values))
+    return None
 
 
 def spread_out(inputs: Floats, count: int) -> Ints:

@@ -13,11 +13,12 @@ from scipy.stats import f as fisher
 from sklearn.base import clone
 
 from sensorkiln.algorithms.error_bound import error_bound
-from sensorkiln.algorithms.unit_points import conditions, few_and_rest
+from sensorkiln.algorithms.unit_points import conditions, few_and_rest, setpoints
 from sensorkiln.algorithms.unit_spread import Spread, learn_spread
 from sensorkiln.algorithms.unit_trims import Points
 from sensorkiln.arithmetic.floats import FLOAT64
 from sensorkiln.arrays import Floats, Ints, rms
+from sensorkiln.data.splits import N_FOLDS
 from sensorkiln.errors import InputError
 from sensorkiln.estimators.base import PlanRegressor, one_thread
 from sensorkiln.estimators.registry import make_estimator
@@ -51,7 +52,10 @@ def fit_pilot(
     lot = _Lot.of(rows, np.arange(len(rows.targets)))
     _check(lot, estimator)
     progress.info("learning how %d units differ", lot.n_units)
-    stand_in = make_estimator("ts", {}, cv=rows.folds(lot.members), seed=rows.seed)
+    # Where all units share their setpoints, holding out units would reward a staircase.
+    levels = setpoints(lot.targets, lot.n_units)
+    tuning = rows if levels is None else dataclasses.replace(rows, groups=levels % N_FOLDS)
+    stand_in = make_estimator("ts", {}, cv=tuning.folds(lot.members), seed=rows.seed)
     # Unit differences hide the fine shape of the response, so the size is chosen twice.
     stand_in.fit(*lot.evened(stand_in.fit(lot.inputs, lot.targets).to_plan()))
     inputs, targets = lot.evened(stand_in.to_plan())
@@ -69,11 +73,14 @@ def fit_pilot(
             return draft
         plan, population = lot.trimmed(record.plan)
         validation = _validate(_with_settings(estimator, record.settings), folds)
+        if levels is not None:
+            between = {"average unit at held-out setpoints": record.validation.rmse}
+            validation = replace(validation, baselines=validation.baselines | between)
         return deploy(
             replace(record, plan=plan, population=population, validation=validation, group=None)
         )
 
-    evened = dataclasses.replace(rows, taps=inputs, targets=targets)
+    evened = dataclasses.replace(tuning, taps=inputs, targets=targets)
     return fit_rows(method, estimator, evened, deploy_trimmed, budget, measure_front=True)
 
 

@@ -135,5 +135,6 @@ def _refusals(population: Population, shares: Floats, n_distinct: Ints) -> list[
             )
         return None
 
-    distances = np.sqrt(squared_distances(shares, np.linalg.inv(population.covariance)))
+    precision = np.asarray(np.linalg.inv(population.covariance), float)
+    distances = np.sqrt(squared_distances(shares, precision))
     return list(map(refusal, n_distinct, np.abs(shares).max(axis=1), distances))
