@@ -7,10 +7,18 @@ from sensorkiln.plan.correction import Correction
 from sensorkiln.plan.record import Record, require
 
 MAX_LAG = 10_000
+MAX_TAPS = 5_000
+"""Inputs, with each lag counted."""
+MAX_OUTPUTS = 256
 MAX_HISTORY = 60_000
 """Samples in the state, over all signals. The C indexes them with 16 bits."""
 
 Feedback = Literal["measured", "predicted"]
+
+
+def require_size(n_taps: int, n_outputs: int) -> None:
+    require(n_taps <= MAX_TAPS, f"{n_taps} inputs and lags are over the limit of {MAX_TAPS}")
+    require(n_outputs <= MAX_OUTPUTS, f"{n_outputs} targets are over the limit of {MAX_OUTPUTS}")
 
 
 class Signal(Record, frozen=True):
@@ -66,6 +74,7 @@ class Interface(Record, frozen=True):
         for signals in (self.inputs, self.outputs):
             require(signals, "a model needs inputs and outputs")
             require(len({s.name for s in signals}) == len(signals), "two signals share a name")
+        require_size(len(self.taps), len(self.outputs))
         used = {tap.signal for tap in self.taps}
         require(used == set(range(len(self.inputs))), "the lags do not match the inputs")
         require(0 <= min(self.ages) <= self.warm_up <= MAX_LAG, f"lags go from 0 to {MAX_LAG}")

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from pathlib import Path
 from typing import Any, get_args
 
 import msgspec
@@ -13,6 +14,7 @@ from sensorkiln.plan.model_record import ModelRecord
 
 FORMAT = "sensorkiln model"
 VERSION = 1
+MAX_BYTES = 256 << 20
 
 
 class Envelope(msgspec.Struct):
@@ -35,10 +37,16 @@ def encode(record: ModelRecord) -> str:
     return re.sub(r"\[\n[-+.,e\d\s]+\]", lambda row: "".join(row[0].split()), text) + "\n"
 
 
+def read(path: Path) -> ModelRecord:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MB for a model file")
+    return decode(path.read_bytes(), str(path))
+
+
 def decode(content: bytes, source: str) -> ModelRecord:
     """Check and read a model file's content. `source` names the file in errors."""
     try:
-        document = json.loads(content)
+        document = msgspec.json.decode(content.decode("utf-8-sig"))
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise ValueError(f'it does not say "format": "{FORMAT}"')
         if (version := document.get("version")) != VERSION:
@@ -50,7 +58,7 @@ def decode(content: bytes, source: str) -> ModelRecord:
         if checksum(envelope.model) != envelope.sha256:
             raise ValueError("it was damaged or edited, as its checksum does not match")
         return msgspec.convert(envelope.model, ModelRecord, dec_hook=_decode_table)
-    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+    except (ValueError, RecursionError, msgspec.DecodeError) as error:
         raise InputError(f"{source} is not a usable model file: {error}") from error
 
 

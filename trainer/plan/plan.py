@@ -15,6 +15,7 @@ from sensorkiln.plan.record import Record, require, require_table
 from sensorkiln.plan.trim import Trim
 
 MAX_VECTORS = 65_535
+MAX_EXPERTS = 4_096
 
 
 class Scaling(Record, frozen=True):
@@ -74,6 +75,7 @@ class Plan(Record, frozen=True, kw_only=True):
         if self.logs:
             require(not self.tracks_modes, "a plan that tracks modes cannot have logarithms")
             require(self.logs.inputs[-1] < self.n_inputs, "a logarithm has no input")
+        require(len(self.experts) <= MAX_EXPERTS, f"there are over {MAX_EXPERTS} rules")
         n_experts = self.gate.n_experts if self.gate else 1
         require(len(self.experts) == n_experts, f"the plan needs {n_experts} experts")
         if self.gate:

@@ -119,8 +119,8 @@ def _legend(gate: Gate) -> list[str]:
 
 def readable(value: float, spread: float) -> str:
     """Print a value to about a ten-thousandth of the spread of its signal."""
-    leading = math.floor(math.log10(max(abs(value), spread) / spread))
-    return f"{value:.{min(17, 5 + leading)}g}"
+    leading = math.floor(math.log10(min(1e12, max(1.0, abs(float(value)) / float(spread)))))
+    return f"{value:.{5 + leading}g}"
 
 
 def _terms(slopes: Floats, names: Sequence[str], centre: Floats, spread: Floats) -> list[str]:

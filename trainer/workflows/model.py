@@ -192,4 +192,4 @@ def _amended(earlier: Correction | None, settings: Mapping[str, Any]) -> Correct
 
 def load(path: PathLike) -> Model:
     """Read a model file. Nothing in it is executed."""
-    return Model(model_file.decode(Path(path).read_bytes(), str(path)))
+    return Model(model_file.read(Path(path)))

@@ -13,7 +13,7 @@ from sensorkiln.data.lags import held, lagged
 from sensorkiln.data.table import Table
 from sensorkiln.errors import InputError, unknown
 from sensorkiln.messages import notes
-from sensorkiln.plan.interface import Feedback, Interface, Signal, Tap
+from sensorkiln.plan.interface import Feedback, Interface, Signal, Tap, require_size
 from sensorkiln.workflows.history import History
 from sensorkiln.workflows.inputs import (
     Lag,
@@ -25,6 +25,7 @@ from sensorkiln.workflows.inputs import (
 
 MIN_ROWS = 10
 N_PROBES = 256
+MAX_VALUES = 500_000_000
 MAX_MAGNITUDE = 1e150
 """Sums of squares stay finite below this."""
 
@@ -103,6 +104,12 @@ def training_set(
     table, targets, group = history.table, history.targets, history.group
     need_rows(len(table), "the table has")
     lags = choose_lags(history, inputs)
+    require_size(len(lags), len(targets))
+    if len(lags) * len(table) > MAX_VALUES:
+        raise InputError(
+            f"{len(table)} rows of {len(lags)} inputs and lags are over the limit of "
+            f"{MAX_VALUES:,} values; use fewer, or --select"
+        )
     n_regressors = len(lags)
     if selector == "residual":
         check_tracking(feedback, split, group)
