@@ -1,10 +1,13 @@
+from copy import deepcopy
 from decimal import Decimal
 
 import numpy as np
 import pytest
 
 from sensorkiln import CheckFailed, Status
+from sensorkiln.arithmetic.exp2 import exp2_constants
 from sensorkiln.arithmetic.floats import FLOAT32, FLOAT64
+from sensorkiln.arithmetic.log2 import log2_constants
 from sensorkiln.plan.model_record import ARITHMETICS
 from sensorkiln.reference.floating.cmeans_gate import square_root
 from sensorkiln.reference.floating.exp2 import exp2_minus
@@ -77,6 +80,15 @@ def test_a_row_does_not_depend_on_its_neighbours():
     together = model.predict(np.tile(rows, (300, 1)))[-len(rows) :]
     alone = np.concatenate([model.predict(row[None]) for row in rows])
     assert together.tobytes() == alone.tobytes()
+
+
+def test_a_copy_of_the_tables_predicts_the_same():
+    tables = (model := random_model("type2")).rounding.tables
+    rows = tables.encode(model.record.probes)
+    expected = predict(tables, rows)[0].tobytes()
+    for constants in (exp2_constants, log2_constants):
+        constants.cache_clear()
+    assert predict(deepcopy(tables), rows)[0].tobytes() == expected
 
 
 def test_a_model_that_could_overflow_is_refused():

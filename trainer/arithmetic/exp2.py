@@ -36,7 +36,7 @@ class Exp2:
 
 @cache
 def exp2_constants(number: FloatFormat) -> Exp2:
-    degree, cutoff = (2, 40) if number is FLOAT32 else (6, 80)
+    degree, cutoff = (2, 40) if number == FLOAT32 else (6, 80)
     shift = number.fraction_bits - INDEX_BITS
     with localcontext(Context(prec=40)):
         powers = [float(2 ** (Decimal(-step) / STEPS)) for step in range(STEPS)]

@@ -28,7 +28,7 @@ class Log2:
 
 @cache
 def log2_constants(number: FloatFormat) -> Log2:
-    n_terms = 4 if number is FLOAT32 else 10
+    n_terms = 4 if number == FLOAT32 else 10
     return Log2(
         carry=number.unsigned(int(number.bits(1)) - int(number.bits(math.sqrt(0.5)))),
         bias=int(number.bits(1)) >> number.fraction_bits,

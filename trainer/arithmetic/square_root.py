@@ -17,4 +17,4 @@ class SquareRoot:
 
 
 def root_constants(number: FloatFormat) -> SquareRoot:
-    return SquareRoot(number.unsigned(int(number.bits(1)) >> 1), 3 if number is FLOAT32 else 4)
+    return SquareRoot(number.unsigned(int(number.bits(1)) >> 1), 3 if number == FLOAT32 else 4)
