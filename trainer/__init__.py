@@ -8,6 +8,7 @@ from sensorkiln.errors import InputError as InputError
 
 if TYPE_CHECKING:
     from sensorkiln.arithmetic.status import Status as Status
+    from sensorkiln.data.reader import read_table as read_table
     from sensorkiln.estimators.kfcm_lssvm import KFCMLSSVMRegressor as KFCMLSSVMRegressor
     from sensorkiln.estimators.linear import LinearRegressor as LinearRegressor
     from sensorkiln.estimators.lssvm import LSSVMRegressor as LSSVMRegressor
@@ -53,6 +54,7 @@ _HOMES = {
     "fit": "workflows.fit",
     "load": "workflows.model",
     "on_cluster": "workflows.cluster",
+    "read_table": "data.reader",
     "verify": "workflows.verify",
 }
 

@@ -22,7 +22,7 @@ def assert_refused(cli, command, cause):
     ("command", "cause"),
     [
         (f"{FIT} -t levl", "did you mean 'level'"),
-        (f"{BUILD} -i Flow@1", "did you mean 'flow'"),
+        (f"{BUILD} -i flaw@1", "did you mean 'flow'"),
         (f"{FIT} -i level", "needs a lag"),
         (f"{FIT} -i level@1", "--feedback"),
         (f"{FIT} --feedback measured", "lagged target"),
@@ -60,7 +60,7 @@ def test_bad_arguments(cli, command, cause):
 
 def test_bad_tables(cli, plant):
     cli(f"{FIT} -o model.json")
-    plant.assign(flow=plant.flow.astype(object).mask(plant.index == 5, "ERR")).to_csv(
+    plant.assign(flow=plant.flow.astype(object).mask(plant.index >= 5, "ERR")).to_csv(
         "plant.csv", index=False
     )
     for command in (BUILD, "predict model.json plant.csv"):

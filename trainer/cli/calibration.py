@@ -7,10 +7,12 @@ from typer import Argument, Option
 
 import sensorkiln
 from sensorkiln.cli.console import say
-from sensorkiln.cli.options import ModelPath, Scheduler, option
+from sensorkiln.cli.options import ModelPath, Scheduler, option, with_option_groups
+from sensorkiln.cli.reading import FileOptions
 from sensorkiln.errors import InputError
 
 
+@with_option_groups
 def calibrate(
     model_path: ModelPath,
     lot: Annotated[Path, Argument(metavar="LOT", help="A few measured points of each unit.")],
@@ -21,6 +23,7 @@ def calibrate(
     output: Annotated[
         Path, option("--output", "-o", metavar="DIR", help="The folder for images and units.csv.")
     ],
+    file: FileOptions,
     address: Annotated[
         str, Option(metavar="NUMBER", help="Where the .hex puts the image, like 0x0800F800.")
     ] = "0",
@@ -34,6 +37,6 @@ def calibrate(
     model = sensorkiln.load(model_path)
     with sensorkiln.on_cluster(scheduler):
         result = sensorkiln.calibrate(
-            model, lot, unit=unit, tolerance=tolerance, folder=output, address=start
+            model, file.read(lot), unit=unit, tolerance=tolerance, folder=output, address=start
         )
     say([*str(result).split("\n"), f"Wrote units.csv and the passing units' images to {output}"])

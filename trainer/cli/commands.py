@@ -25,11 +25,13 @@ from sensorkiln.cli.options import (
     option,
     with_option_groups,
 )
+from sensorkiln.cli.reading import Data, FileOptions, LabReading, inspect
 from sensorkiln.errors import CheckFailed, InputError
 from sensorkiln.messages import notes
 from sensorkiln.verification.chips import find_chip
 
 if TYPE_CHECKING:
+    from sensorkiln.data.sources import Source
     from sensorkiln.workflows.model import Model
 
 app = Typer(
@@ -39,7 +41,6 @@ app = Typer(
     rich_markup_mode=None,
 )
 
-Data = Annotated[Path, Argument(metavar="DATA", help="A table of measurements.")]
 Folder = Annotated[Path, option("--output", "-o", metavar="DIR", help="The folder for the C.")]
 
 
@@ -64,6 +65,9 @@ def build(
     data: Data,
     fitting: FitOptions,
     deployment: DeploymentOptions,
+    file: FileOptions,
+    lab_file: LabReading = None,
+    *,
     output: Folder,
     name: Name = None,
     package: Package = None,
@@ -74,7 +78,9 @@ def build(
 
     # What can be refused is refused before the fit, which takes time.
     check_destination(output, name, package)
-    model = _fit(data, fitting, deployment, scheduler)
+    model = _fit(
+        file.read(data), fitting, deployment, scheduler, file.read_lab(fitting.lab, lab_file)
+    )
     _export(model, output, name, package)
     verify(output, fitting.chips)
     _check_budget(model)
@@ -86,6 +92,9 @@ def fit(
     data: Data,
     fitting: FitOptions,
     deployment: DeploymentOptions,
+    file: FileOptions,
+    lab_file: LabReading = None,
+    *,
     output: Annotated[Path, option("--output", "-o", metavar="MODEL.json", help="The model file.")],
     scheduler: Scheduler = None,
 ) -> None:
@@ -93,7 +102,9 @@ def fit(
     from sensorkiln.workflows.files import check_model_path
 
     check_model_path(output)
-    model = _fit(data, fitting, deployment, scheduler)
+    model = _fit(
+        file.read(data), fitting, deployment, scheduler, file.read_lab(fitting.lab, lab_file)
+    )
     model.save(output)
     try:
         printing.print_rounding(model)
@@ -104,12 +115,15 @@ def fit(
 
 
 app.command()(calibrate)
+app.command()(inspect)
 
 
 @app.command()
+@with_option_groups
 def predict(
     model_path: ModelPath,
     data: Data,
+    file: FileOptions,
     arithmetic: Arithmetic = None,
     trim: Annotated[
         Path | None, option(metavar="FILE", help="One unit's .bin or .hex image.")
@@ -117,17 +131,24 @@ def predict(
 ) -> None:
     """Print, as CSV, exactly what the C returns for each row."""
     model = sensorkiln.load(model_path).configured(arithmetic=arithmetic)
-    printing.print_predictions(model.outputs, *model.predict(data, trim=trim, return_status=True))
+    table = file.read(data)
+    printing.print_predictions(model.outputs, *model.predict(table, trim=trim, return_status=True))
 
 
 @app.command()
 @with_option_groups
 def backtest(
-    model_path: ModelPath, data: Data, assays: AssayOptions, deployment: DeploymentOptions
+    model_path: ModelPath,
+    data: Data,
+    assays: AssayOptions,
+    deployment: DeploymentOptions,
+    file: FileOptions,
+    lab_file: LabReading = None,
 ) -> None:
     """Replay history with late lab values, and print the error with and without correction."""
     model = sensorkiln.load(model_path)
-    say(str(sensorkiln.backtest(model, data, **vars(assays), **deployment.keywords())).split("\n"))
+    keywords = vars(assays) | deployment.keywords() | {"lab": file.read_lab(assays.lab, lab_file)}
+    say(str(sensorkiln.backtest(model, file.read(data), **keywords)).split("\n"))
 
 
 @app.command()
@@ -196,10 +217,14 @@ def _check_budget(model: "Model") -> None:
 
 
 def _fit(
-    data: Path, fitting: FitOptions, deployment: DeploymentOptions, scheduler: str | None = None
+    data: "Source",
+    fitting: FitOptions,
+    deployment: DeploymentOptions,
+    scheduler: str | None = None,
+    lab: "Source | None" = None,
 ) -> "Model":
     with sensorkiln.on_cluster(scheduler):
-        model = sensorkiln.fit(data, **fitting.keywords(), **deployment.keywords())
+        model = sensorkiln.fit(data, **fitting.keywords() | {"lab": lab}, **deployment.keywords())
     printing.print_model(model)
     return model
 

@@ -1,12 +1,15 @@
 """Reads a lab's assays, and finds the step at which each one was sampled."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from sensorkiln.arrays import Floats, Ints
+from sensorkiln.data.overview import time_columns
+from sensorkiln.data.reader import read_table
 from sensorkiln.data.sources import Source, as_table
 from sensorkiln.data.table import Table
 from sensorkiln.data.timeline import SLACK, Timeline
@@ -44,7 +47,15 @@ def read_assays(
     """Join assays to a timeline. `time` names the lab's time column if the process's differs."""
     if (process := timeline.stamps) is None:
         raise InputError("--lab joins assays by their sampling time, so it needs --time")
+    if isinstance(source, str | os.PathLike):
+        shared = process.table.options
+        source = read_table(
+            source, missing=shared.missing, decimal=shared.decimal, dates=shared.dates
+        )
     table = as_table(source, label_column=group)
+    if not time and process.column not in table and len(dated := time_columns(table)) == 1:
+        time = dated[0]
+        notes.info("took the lab's times from column %r; --lab-time names another", time)
     time = time or process.column
     listing = f"its columns are {', '.join(map(repr, table.columns))}"
     if time not in table:
@@ -56,7 +67,7 @@ def read_assays(
         filled = ~np.isnan([*values.values(), np.full(len(table), np.nan)]).all(axis=0)
         if not filled.any():
             raise InputError(f"there is no value of {' or '.join(map(repr, targets))}; {listing}")
-        table = Table(table.frame.iloc[np.flatnonzero(filled)], table.row_word, table.units)
+        table = replace(table, frame=table.frame.iloc[np.flatnonzero(filled)])
         sampled = read_times(table, time)
         batches = _batches(table, process.table, group)
     except InputError as error:
@@ -76,7 +87,9 @@ def _batches(lab: Table, process: Table, group: str | None) -> Ints | None:
     if group is None or group not in lab or group not in process:
         return None
     codes = lab.labels(group)
-    known, named = (table.frame[group].drop_duplicates() for table in (process, lab))
+    known, named = (
+        table.with_labels(group).frame[group].drop_duplicates() for table in (process, lab)
+    )
     if any(names.dtype.kind in "iuf" for names in (known, named)):
         known, named = (pd.to_numeric(names, errors="coerce") for names in (known, named))
     else:

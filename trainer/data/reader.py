@@ -1,77 +1,117 @@
-"""Reads a file of measurements."""
+"""Reads a file of measurements: delimited text, a workbook or Parquet."""
 
-import csv
-import io
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
+from sensorkiln.data.grid import Grid, sheet_grid, text_grid
+from sensorkiln.data.layout import find_layout
+from sensorkiln.data.long_form import pivoted
+from sensorkiln.data.read_options import LIMITS, ReadOptions, check_size
 from sensorkiln.data.table import Table, table_from_frame
 from sensorkiln.errors import InputError
 
-# From 3.1 on, pandas rounds correctly by default and warns about the option.
-PANDAS_VERSION = tuple(map(int, pd.__version__.split(".")[:2]))
-EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if PANDAS_VERSION < (3, 1) else {}
 
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    missing: str | float | Iterable[str | float] | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    dates: str | None = None,
+    header: int | None = None,
+    sheet: str | None = None,
+    pivot: str | Sequence[str] | None = None,
+) -> Table:
+    """Read a text table, an xlsx workbook or a Parquet file, as the commands do.
 
-def read_table(path: Path, label_column: str | None = None) -> Table:
-    """Read a UTF-8 CSV file whose first line names the columns.
+    Every function that takes data accepts the result. Its `frame` is a DataFrame.
 
-    A blank line among the rows is a row of missing values. The cells of `label_column` stay as
-    they are spelled, so that the batches 1.1 and 1.10 differ.
+    `missing` names sentinels. `decimal` ("point", "comma") and `dates` ("day-first",
+    "month-first", "year-first") settle what the cells leave open. `header` is the line of the
+    names, or 0 for none. `separator` is "comma", "semicolon", "tab", "bar" or "space". `pivot`
+    names the tag, time and value columns of a long form, and optionally "QUALITY=GOOD".
+
+    >>> model = fit(read_table("log.csv", missing=-200, dates="day-first"), "level", time="at")
     """
-    content = path.read_bytes()
+    listed = [missing] if isinstance(missing, str) or not isinstance(missing, Iterable) else missing
+    options = ReadOptions(
+        missing=tuple(str(spelling).strip() for spelling in listed if spelling is not None),
+        encoding=encoding,
+        separator=separator,
+        decimal=decimal,
+        dates=dates,
+        header=header,
+        sheet=sheet,
+        pivot=tuple(pivot.split(",") if isinstance(pivot, str) else pivot or ()),
+    )
     try:
-        names, lines, labels = _outline(content, label_column)
-        frame = pd.read_csv(
-            _text(content),
-            header=0,
-            names=range(len(names)),
-            nrows=len(lines),
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            low_memory=False,
-            **EXACT_FLOATS,
-        )
-    except UnicodeDecodeError as error:
-        raise InputError(f"cannot read {path} as CSV: it is not UTF-8 text") from error
-    except (ValueError, csv.Error) as error:
-        raise InputError(f"cannot read {path} as CSV: {str(error).strip()}") from error
-    if label_column in names:
-        frame[names.index(label_column)] = pd.Series(labels, dtype=object)
-    return table_from_frame(frame.set_axis(names, axis=1).set_axis(lines), row_word="line")
+        table = _read(Path(path), options)
+        return pivoted(table) if options.pivot else table
+    except InputError as error:
+        raise InputError(f"cannot read {path}: {error}") from error
 
 
-def _outline(
-    content: bytes, label_column: str | None
-) -> tuple[list[str], list[int], list[str | None]]:
-    """Return the columns' names, and each row's line number and label.
-
-    This refuses what pandas would let pass: it pads a short row, and ends a cell at a NUL.
-    """
-    if b"\0" in content:
-        raise ValueError("it holds NUL bytes, so it is damaged or not UTF-8 text")
-    rows = csv.reader(_text(content), skipinitialspace=True, strict=True)
-    header = next(rows, [])
-    if not any(header):
-        raise ValueError("its first line must name the columns")
-    names = [name.strip() or f"column_{n}" for n, name in enumerate(header, start=1)]
-    lines, labels, n_rows = [], [], 0
-    for cells in rows:
-        lines.append(rows.line_num)
-        if label_column in names:
-            labels.append(
-                dict(zip(names, cells, strict=False)).get(label_column, "").strip() or None
-            )
-        if len(cells) == len(header) or (len(header) == 1 and not cells):
-            n_rows = len(lines)
-        elif len(cells) > 1 or "".join(cells).strip():
-            raise ValueError(
-                f"the header has {len(header)} cells, but line {rows.line_num} has {len(cells)}"
-            )
-    return names, lines[:n_rows], labels[:n_rows]
+def _read(path: Path, options: ReadOptions) -> Table:
+    check_size(bytes=path.stat().st_size)
+    with path.open("rb") as file:
+        content = file.read(LIMITS["bytes"] + 1)  # A pipe has no size.
+    check_size(bytes=len(content))
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError("it is an old or encrypted workbook; save it as xlsx or CSV")
+    is_workbook = content.startswith(b"PK\x03\x04")
+    if options.sheet is not None and not is_workbook:
+        raise InputError("--sheet is for xlsx workbooks")
+    if not is_workbook and not (content.startswith(b"PAR1") and b"\0" in content):
+        return _from_grid(text_grid(content, options), options, path.name)
+    try:
+        if not is_workbook:
+            return _from_parquet(content, options)
+        with warnings.catch_warnings(action="ignore"):  # They are about styles and extensions.
+            grid = sheet_grid(path, options.sheet)
+    except InputError:
+        raise
+    except Exception as error:  # The libraries raise many kinds for a damaged file.
+        kind = "xlsx workbook" if is_workbook else "Parquet file"
+        raise InputError(f"it is not a sound {kind}: {' '.join(str(error).split())}") from error
+    return _from_grid(grid, options, path.name)
 
 
-def _text(content: bytes) -> io.TextIOWrapper:
-    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig")
+def _from_grid(grid: Grid, options: ReadOptions, file: str) -> Table:
+    layout = find_layout(grid, options.header, file)
+    names, columns, units = [], [], {}
+    for index, given in enumerate(layout.names):
+        cells = grid.column(index, layout.rows, layout.is_ragged)
+        if given or cells.null_count < len(cells):
+            names.append(given or f"column_{index + 1}")
+            columns.append(pd.arrays.ArrowStringArray(cells))
+            if index < len(layout.units) and layout.units[index]:
+                units[names[-1]] = layout.units[index]
+    frame = pd.DataFrame(dict(enumerate(columns)), grid.lines[layout.rows], copy=False)
+    header = f"header in line {layout.header_line}" if layout.header_line else "no header"
+    table = replace(
+        table_from_frame(frame.set_axis(names, axis=1), "line"),
+        units=units,
+        options=options,
+        origin=f"{grid.origin}, {header}",
+    )
+    # Where semicolons separate, 1.234 is as often a thousand as one.
+    return table.with_numbers(points_are_likely=grid.separator != "semicolon")
+
+
+def _from_parquet(content: bytes, options: ReadOptions) -> Table:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    file = pq.ParquetFile(pa.BufferReader(content))
+    n_rows, n_columns = file.metadata.num_rows, file.metadata.num_columns
+    check_size(rows=n_rows, columns=n_columns, cells=n_rows * n_columns)
+    frame = file.read().to_pandas()
+    frame = frame.reset_index(drop=not any(frame.index.names))
+    frame = frame.rename(columns=lambda name: str(name).strip()).set_axis(range(1, n_rows + 1))
+    return replace(table_from_frame(frame), options=options, origin="Parquet").with_numbers()

@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from sensorkiln.data.read_options import check_size
 from sensorkiln.data.reader import read_table
 from sensorkiln.data.table import Table, table_from_frame
 from sensorkiln.errors import InputError
@@ -21,16 +21,18 @@ def as_table(
     """Return a file, DataFrame or array as a table.
 
     The columns of an array get the first of the `layouts` that has as many names. Without
-    layouts, they get numbered names that start with `stem`.
+    layouts, they get numbered names that start with `stem`. The cells of `label_column` stay as
+    they are spelled.
     """
-    if isinstance(source, Table):
-        return source
     if isinstance(source, str | os.PathLike):
-        return read_table(Path(source), label_column)
+        source = read_table(source)
+    if isinstance(source, Table):
+        has_labels = label_column is not None and label_column in source
+        return source.with_labels(str(label_column)) if has_labels else source
     if isinstance(source, pd.Series) and source.name is not None:
         source = source.to_frame()
     if isinstance(source, pd.DataFrame):
-        return table_from_frame(source)
+        return as_table(table_from_frame(source), label_column=label_column)
     try:
         array = (
             np.ma.filled(source.astype(float), np.nan)
@@ -45,6 +47,7 @@ def as_table(
         raise InputError(
             f"expected a DataFrame, a file or rows of numbers, not this {type(source).__name__}"
         )
+    check_size(rows=len(array), columns=array.shape[1], cells=array.size)
     numbered = [f"{stem}{index}" for index in range(array.shape[1])]
     known = [list(names) for names in layouts if names] or [numbered]
     for names in known:

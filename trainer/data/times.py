@@ -8,13 +8,11 @@ import numpy as np
 import pandas as pd
 
 from sensorkiln.arrays import Floats
+from sensorkiln.data.dates import CLOCK, ZONE, parse_clock, parse_dates
 from sensorkiln.data.table import Table
 from sensorkiln.errors import InputError
 
 SECONDS = {"d": 86400.0, "h": 3600.0, "min": 60.0, "s": 1.0, "ms": 0.001}
-YEAR_FIRST = r"^(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})(?!\d)"
-YEAR_LAST = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4})(?!\d)"
-ZONE = r":\d\d(?:\.\d+)?\s*(?:Z|[-+]\d\d(?::?\d\d)?)$"
 
 
 @dataclass(frozen=True)
@@ -33,21 +31,24 @@ class Times:
 
 
 def read_times(table: Table, column: str) -> Times:
-    cells = table.frame[table.find(column)]
+    column = table.find(column)
+    cells = table.frame[column]
     if cells.isna().any():
         row = cells.index[int(cells.isna().argmax())]
-        raise InputError(f"column {column!r} is empty in {table.row_word} {row}")
+        raise InputError(f"column {column!r} is empty in {table.row_word} {row}, or holds no time")
     if cells.dtype.kind == "m":
         times = Times(table, column, cells.dt.total_seconds().to_numpy(), is_dated=True)
-    elif cells.dtype.kind in "iuf" or Table(cells.to_frame()).numeric_columns():
+    elif cells.dtype.kind in "iuf" or table.is_numeric(column):
         times = Times(table, column, table.numbers(column), is_dated=False)
     else:
-        text = cells.astype(str).str.strip()
+        text = _with_date(table, column)
         zoned = text.str.contains(ZONE).to_numpy()
         if zoned.any() and not zoned.all():
             odd = _cell(table, column, int(np.argmax(zoned != zoned[0])))
             raise InputError(f"column {column!r} mixes times with and without a zone: {odd}")
-        times = Times(table, column, parse_dates(text), is_dated=True, is_zoned=bool(zoned.any()))
+        is_clock = 2 * text.str.fullmatch(CLOCK).sum() > len(text)
+        seconds = parse_clock(text) if is_clock else parse_dates(text, table.options.dates)
+        times = Times(table, column, seconds, is_dated=True, is_zoned=bool(zoned.any()))
     if not (is_time := np.isfinite(times.values)).all():
         raise InputError(
             f"column {column!r} holds {times.cell(int(is_time.argmin()))}, which is not a time; "
@@ -56,20 +57,18 @@ def read_times(table: Table, column: str) -> Times:
     return times
 
 
-def parse_dates(text: "pd.Series[str]") -> Floats:
-    """Return seconds since 1970, or NaN. The year comes last only if a day over 12 settles it."""
-    first, second = (text.str.extract(YEAR_LAST)[part].astype(float) for part in (0, 1))
-    if first.notna().any():
-        if (first.max() > 12) == (second.max() > 12):
-            raise InputError(
-                f"cannot tell the day from the month in column {text.name!r}, as in "
-                f"{text[first.notna().to_numpy()].iloc[0]!r}; write dates like 2024-03-31"
-            )
-        order = r"\3-\2-\1" if first.max() > 12 else r"\3-\1-\2"
-        text = text.str.replace(YEAR_LAST, order, regex=True)
-    dated = text.where(text.str.match(YEAR_FIRST))
-    moments = pd.to_datetime(dated, format="ISO8601", utc=True, errors="coerce")
-    return np.asarray((moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds(), np.float64)
+def _with_date(table: Table, column: str) -> "pd.Series[str]":
+    """Return a column's text. A date and a time of day in neighbouring columns are one time."""
+    at = table.columns.index(column)
+    text = table.frame[column].astype(str).str.strip()
+    for start in range(max(at - 1, 0), min(at + 1, len(table.columns) - 1)):
+        pair = table.frame.iloc[:, start : start + 2]
+        date, clock = (pair.head(1).iloc[:, side].astype(str).str.strip() for side in (0, 1))
+        is_date = date.str.fullmatch(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}( 00:00:00)?").any()
+        if is_date and clock.str.fullmatch(CLOCK).any():
+            date, clock = (pair.iloc[:, side].astype(str).str.strip() for side in (0, 1))
+            return (date.str.removesuffix(" 00:00:00") + " " + clock).fillna("?").rename(column)
+    return text
 
 
 def parse_period(spelling: str | float, times: Times) -> float:
