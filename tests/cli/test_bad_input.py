@@ -63,7 +63,7 @@ def test_bad_tables(cli, plant):
     plant.assign(flow=plant.flow.astype(object).mask(plant.index >= 5, "ERR")).to_csv(
         "plant.csv", index=False
     )
-    for command in (BUILD, "predict model.json plant.csv"):
+    for command in (f"{BUILD} -i flow", "predict model.json plant.csv"):
         assert_refused(cli, command, "'ERR' in line 7")
     plant.drop(columns="flow").to_csv("plant.csv", index=False)
     assert_refused(cli, "predict model.json plant.csv", "no column 'flow'")

@@ -4,7 +4,7 @@ import shlex
 import sys
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
@@ -73,16 +73,18 @@ def build(
     package: Package = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Fit a model, write it as C and verify the C."""
+    """Fit a model, write it as C, verify the C and write a report."""
+    from sensorkiln.reporting.pages import own_page
     from sensorkiln.workflows.export import check_destination
 
     # What can be refused is refused before the fit, which takes time.
     check_destination(output, name, package)
+    own_page(output)
     model = _fit(
         file.read(data), fitting, deployment, scheduler, file.read_lab(fitting.lab, lab_file)
     )
     _export(model, output, name, package)
-    verify(output, fitting.chips)
+    _verify_and_report(output, fitting.chips, model=model)
     _check_budget(model)
 
 
@@ -147,7 +149,8 @@ def backtest(
 ) -> None:
     """Replay history with late lab values, and print the error with and without correction."""
     model = sensorkiln.load(model_path)
-    keywords = vars(assays) | deployment.keywords() | {"lab": file.read_lab(assays.lab, lab_file)}
+    keywords = vars(assays) | deployment.keywords()
+    keywords["lab"] = file.read_lab(assays.lab, lab_file)
     say(str(sensorkiln.backtest(model, file.read(data), **keywords)).split("\n"))
 
 
@@ -162,6 +165,8 @@ def export(
 ) -> None:
     """Write a model as dependency-free C."""
     _export(sensorkiln.load(model_path).configured(**deployment.keywords()), output, name, package)
+    if (output / "report.html").exists():
+        notes.warning("report.html is from before this export; `sensorkiln report` remakes it")
 
 
 @app.command()
@@ -187,6 +192,18 @@ def verify(
 
 
 @app.command()
+def report(
+    folder: Annotated[Path, Argument(metavar="DIR", help="An export.")],
+    data: Annotated[
+        Path | None, Argument(metavar="[DATA]", help="A further table to score the model on.")
+    ] = None,
+    chips: Chips = None,
+) -> None:
+    """Verify an export again, and remake its report.html."""
+    _verify_and_report(folder, chips, data=data)
+
+
+@app.command()
 def demo(chips: Chips = None) -> None:
     """Take a simulated humidity chamber to verified C, in a new folder."""
     from sensorkiln.data import chamber
@@ -201,7 +218,21 @@ def demo(chips: Chips = None) -> None:
     units = [f"{name}={unit}" for name, unit in chamber.UNITS.items()]
     model = _fit(data, FitOptions(["humidity"], split="shuffle"), DeploymentOptions(units=units))
     _export(model, folder, "humidity")
-    verify(folder, chips)
+    _verify_and_report(folder, chips, model=model)
+
+
+def _verify_and_report(
+    folder: Path, chips: list[str] | None, data: Path | None = None, model: "Model | None" = None
+) -> None:
+    from sensorkiln.workflows.report import write_report
+    from sensorkiln.workflows.verify import VerificationFailed
+
+    try:
+        printing.print_verification(write_report(folder, data, model, chips or []))
+    except VerificationFailed as failure:
+        printing.print_verification(failure.verification)
+        raise
+    say([f"Wrote {folder / 'report.html'}"])
 
 
 def _check_chips(chips: list[str] | None) -> None:
@@ -223,8 +254,9 @@ def _fit(
     scheduler: str | None = None,
     lab: "Source | None" = None,
 ) -> "Model":
+    keywords: dict[str, Any] = fitting.keywords() | {"lab": lab}
     with sensorkiln.on_cluster(scheduler):
-        model = sensorkiln.fit(data, **fitting.keywords() | {"lab": lab}, **deployment.keywords())
+        model = sensorkiln.fit(data, **keywords, **deployment.keywords())
     printing.print_model(model)
     return model
 

@@ -19,7 +19,8 @@ from sensorkiln.data.spellings import EITHER_MARK, folded, is_value
 from sensorkiln.errors import InputError, unknown
 from sensorkiln.messages import notes
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030"]
+# gb2312 is the common part of GBK. The whole of GBK also fits a Latin-1 "°C", and would win.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb2312"]
 HEAD_ROWS = 300
 """The separator and the header are found from this many rows."""
 Row = tuple[int, list[str]]
@@ -137,7 +138,7 @@ def _separator(head: list[str], options: ReadOptions) -> str | None:
         for line in head
     ):
         return None
-    head = [re.sub(r'"[^"]*[,;|\t ][^"]*"', _masked, line[:2000]).replace('"', "") for line in head]
+    head = [re.sub(r'"[^"]*"', _masked, line[:2000]).replace('"', "") for line in head]
     scores: dict[str | None, int] = {
         name: sum(_parts_values(cells, name) for _, cells in _split(head, name))
         for name in SEPARATORS
@@ -149,7 +150,7 @@ def _separator(head: list[str], options: ReadOptions) -> str | None:
 
 
 def _masked(quoted: re.Match[str]) -> str:
-    return "0" if is_value(quoted[0].strip('"')) else "text"
+    return "0" if is_value(quoted[0].strip('" ')) else "text"
 
 
 def _parts_values(cells: list[str], separator: str) -> bool:

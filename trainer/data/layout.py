@@ -162,7 +162,8 @@ def _first_row(head: list[list[str]], shape: _Shape) -> int:
 
 
 def _is_subheading(row: list[str], shape: _Shape) -> bool:
-    return shape.is_heading(row) or (shape.width > 1 and not any(row))
+    """Whether a row holds text, nothing, or only dashes: a ruler, or units of none."""
+    return shape.is_heading(row) or (shape.width > 1 and not "".join(row).strip("-= "))
 
 
 def _are_units(row: list[str]) -> bool:
@@ -171,7 +172,7 @@ def _are_units(row: list[str]) -> bool:
 
 def _units(below: list[list[str]], above: list[list[str]], names: list[str]) -> list[str]:
     """Return the row of units below the header, or a row above it whose first cell says so."""
-    if any(is_unit(cell) for row in below for cell in row):
+    if any(is_unit(cell) and cell != "-" for row in below for cell in row):
         units = max(below, key=lambda row: sum(map(is_unit, row)))
         return units if len(units) >= len(names) or not names[-1] else []
     for row in above:

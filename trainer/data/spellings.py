@@ -3,8 +3,26 @@
 import re
 
 MISSING = frozenset(
-    ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "?"]
-    + ["-", "--", "---", ".", "\N{EN DASH}", "\N{EM DASH}"]
+    [
+        "",
+        "na",
+        "n/a",
+        "n.a.",
+        "#n/a",
+        "<na>",
+        "nan",
+        "-nan",
+        "nat",
+        "null",
+        "none",
+        "?",
+        "-",
+        "--",
+        "---",
+        ".",
+        "\N{EN DASH}",
+        "\N{EM DASH}",
+    ]
 )
 SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 
