@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from sensorkiln.workflows.fit import fit as fit
     from sensorkiln.workflows.model import Model as Model
     from sensorkiln.workflows.model import load as load
+    from sensorkiln.workflows.report import plots as plots
+    from sensorkiln.workflows.report import report as report
     from sensorkiln.workflows.verify import verify as verify
 
 __version__ = "0.1.0"
@@ -55,6 +57,8 @@ _HOMES = {
     "load": "workflows.model",
     "on_cluster": "workflows.cluster",
     "read_table": "data.reader",
+    "plots": "workflows.report",
+    "report": "workflows.report",
     "verify": "workflows.verify",
 }
 

@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args
 from sensorkiln.arrays import Floats
 from sensorkiln.plan.budget import Sizing
 from sensorkiln.plan.clock import Clock
+from sensorkiln.plan.evidence import Origin, Sample
 from sensorkiln.plan.fixed.tables import FixedTables
 from sensorkiln.plan.interface import Interface
 from sensorkiln.plan.plan import Plan
@@ -26,6 +27,8 @@ class Validation(Record, frozen=True):
     """The RMSE of simpler predictors on the same rows."""
     bound: Floats | None = None
     """The 95 % bound on the absolute error, if enough rows were held out."""
+    sample: Sample | None = None
+    """Some of the held-out rows. The model file leaves them out."""
 
 
 class ModelRecord(Record, frozen=True, kw_only=True):
@@ -41,6 +44,8 @@ class ModelRecord(Record, frozen=True, kw_only=True):
     validation: Validation | None = None
     sizing: Sizing | None = None
     population: Population | None = None
+    origin: Origin | None = None
+    """The model file leaves it out."""
     interface: Interface
     plan: Plan
     probes: Floats

@@ -14,7 +14,7 @@ def describe_front(sizing: Sizing) -> list[str]:
         how = "measured" if prices[0].measured else "estimated"
     lines = [
         f"Error against cost on {prices[0].chip} in {sizing.arithmetic} ({how}):",
-        f"  {'search RMSE':>11} {'flash (B)':>10} {_unit(prices[0].chip):>13}  model",
+        f"  {'search RMSE':>11} {'flash (B)':>10} {work_unit(prices[0].chip):>13}  model",
     ]
     for point, price in zip(sizing.front, prices, strict=True):
         rmse = ", ".join(f"{value:.4g}" for value in point.rmse)
@@ -57,9 +57,9 @@ def _against(price: Price, budget: Budget) -> str:
     )
     return (
         f"{price.chip}: {price.flash} B of flash{flash}, "
-        f"up to {price.instructions} {_unit(price.chip)}{work}"
+        f"up to {price.instructions} {work_unit(price.chip)}{work}"
     )
 
 
-def _unit(chip: str) -> str:
+def work_unit(chip: str) -> str:
     return "cycles" if isinstance(CHIPS[chip].core, AvrCore) else "instructions"

@@ -19,6 +19,7 @@ from sensorkiln.plan.model_record import ModelRecord
 from sensorkiln.verification.chips import find_chip
 from sensorkiln.workflows.budget_text import budget_complaint
 from sensorkiln.workflows.candidates import Candidates
+from sensorkiln.workflows.evidence import origin_of
 from sensorkiln.workflows.fitting import fit_rows
 from sensorkiln.workflows.history import read_history
 from sensorkiln.workflows.inputs import Lag, check_feedback, choose_lags
@@ -72,6 +73,7 @@ def fit(
 
     >>> model = fit(frame, "humidity", ["temperature", "reading"], split="shuffle")
     """
+    arguments = locals() | {"deployment": dict(deployment)}
     if not 0 <= seed <= MAX_SEED:
         raise InputError(f"the seed must be from 0 to {MAX_SEED}")
     if select is not None and not (isinstance(select, Integral) and select >= 1):
@@ -143,7 +145,7 @@ def fit(
         record = priced(Model(record), budget, record.sizing.front if record.sizing else ()).record
     if complaint := budget_complaint(record):
         notes.warning("%s", complaint)
-    return Model(record)
+    return Model(structs.replace(record, origin=origin_of(arguments)))
 
 
 def _with_targets(table: Table, target: Any) -> tuple[Table, list[str]]:

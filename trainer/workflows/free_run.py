@@ -22,6 +22,7 @@ from sensorkiln.estimators.takagi_sugeno import TakagiSugenoRegressor
 from sensorkiln.messages import progress
 from sensorkiln.plan.model_record import Validation
 from sensorkiln.plan.plan import Plan
+from sensorkiln.workflows.evidence import sample_rows
 from sensorkiln.workflows.training_set import TrainingSet
 
 HORIZON = 2000
@@ -90,6 +91,9 @@ class FreeRun:
             rmse=rms(held_out - data.targets),
             baselines={"linear baseline": rms(self.linear[1] - data.targets)},
             bound=error_bound(held_out - data.targets),
+            sample=sample_rows(
+                data.history, data.interface, data.positions, data.targets, held_out
+            ),
         )
 
 

@@ -30,6 +30,7 @@ from sensorkiln.plan.plan import Plan
 from sensorkiln.plan.population import Population
 from sensorkiln.plan.trim import FINGERPRINT_BYTES, MAX_TERMS, Trim
 from sensorkiln.reference.predict import predict
+from sensorkiln.workflows.evidence import sample_rows
 from sensorkiln.workflows.fitting import Deploy, fit_rows
 from sensorkiln.workflows.model import Model
 from sensorkiln.workflows.training_set import TrainingSet
@@ -141,8 +142,8 @@ class _Fold:
     evened: tuple[Floats, Floats]
     held_out: _Lot
 
-    def errors(self, estimator: PlanRegressor[Any]) -> Floats:
-        """Return the errors with a trim and without, on the points that did not fit the trim."""
+    def errors(self, estimator: PlanRegressor[Any]) -> tuple[Ints, Floats]:
+        """Return the rows that did not fit the trim, and their errors with it and without."""
         plan, population = self.known.trimmed(estimator.fit(*self.evened).to_plan())
         lot, interface = self.held_out, self.known.rows.interface
         few, rest = few_and_rest(lot.inputs, input_spans(interface), lot.units, TRIM_POINTS)
@@ -150,15 +151,18 @@ class _Fold:
         points = shared.points(lot.inputs[few], lot.targets[few], lot.units[few])
         trims = as_coefficients(shared.shares(population, points, lot.n_units))[lot.units[rest]]
         outputs = [predict(tables, lot.inputs[rest], trims=own)[0] for own in (trims, None)]
-        return np.asarray(np.array(outputs) - lot.targets[rest])
+        return lot.members[rest], np.asarray(np.array(outputs) - lot.targets[rest])
 
 
 def _validate(estimator: PlanRegressor[Any], folds: list[_Fold]) -> Validation:
-    errors = []
+    results = []
     for number, fold in enumerate(folds, start=1):
         progress.info("trimming held-out units, fold %d of %d", number, len(folds))
-        errors.append(fold.errors(estimator))
+        results.append(fold.errors(estimator))
+    members, errors = zip(*results, strict=True)
     trimmed, alone = np.concatenate(errors, axis=1)
+    rows, scored = folds[0].known.rows, np.concatenate(members)
+    steps, measured = rows.positions[scored], rows.targets[scored]
     return Validation(
         scheme="cross-validated on whole units",
         horizon=f"after a trim on up to {TRIM_POINTS} other points of the unit",
@@ -166,6 +170,7 @@ def _validate(estimator: PlanRegressor[Any], folds: list[_Fold]) -> Validation:
         rmse=rms(trimmed),
         baselines={"shared model alone": rms(alone)},
         bound=error_bound(trimmed),
+        sample=sample_rows(rows.history, rows.interface, steps, measured, measured + trimmed),
     )
 
 

@@ -17,6 +17,7 @@ from sensorkiln.plan.floating import round_to_float
 from sensorkiln.plan.model_record import ModelRecord, Validation
 from sensorkiln.reference import stream
 from sensorkiln.workflows.candidates import Candidates
+from sensorkiln.workflows.evidence import sample_rows
 from sensorkiln.workflows.history import History
 from sensorkiln.workflows.inputs import Lag
 from sensorkiln.workflows.training_set import split_rows
@@ -75,6 +76,13 @@ def fit_selected(
         rmse=scores.pop("model"),
         baselines=scores,
         bound=error_bound(errors["model"][scored]),
+        sample=sample_rows(
+            history,
+            record.interface,
+            np.flatnonzero(scored),
+            candidates.targets[scored],
+            predictions["model"][scored],
+        ),
     )
     return replace(record, validation=validation)
 

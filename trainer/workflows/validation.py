@@ -16,6 +16,7 @@ from sensorkiln.plan.floating import round_to_float
 from sensorkiln.plan.model_record import Validation
 from sensorkiln.reference.predict import predict
 from sensorkiln.reference.tracker import Tracker
+from sensorkiln.workflows.evidence import sample_rows
 from sensorkiln.workflows.training_set import TrainingSet
 
 
@@ -43,6 +44,7 @@ def validate(fitted: PlanRegressor[Any], data: TrainingSet) -> Validation:
         rmse=rmse(held_out),
         baselines=baselines,
         bound=error_bound((held_out - data.targets)[scored]),
+        sample=sample_rows(data.history, data.interface, data.positions, data.targets, held_out),
     )
 
 
