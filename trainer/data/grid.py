@@ -144,6 +144,9 @@ def _separator(head: list[str], options: ReadOptions) -> str | None:
         for name in SEPARATORS
     }
     scores[None] = sum(is_value(line.strip()) for line in head)
+    commas = {line.count(",") for line in head if line.strip()}
+    if len(commas) == 1 and re.search(r",[^\W\d]", head[0]) and not set(";|\t") & set(head[0]):
+        return "comma"  # A plain header, whatever marks the labels below it hold.
     if best := max(scores.values()):
         return next(name for name, score in scores.items() if 2 * score > best)
     return next((name for name, mark in SEPARATORS.items() if mark in "".join(head).strip()), None)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from sensorkiln.arrays import Ints, Mask
@@ -191,11 +192,7 @@ def _data_rows(
         _tell(grid, file, "skipped %s without content", inner)
         rows = rows[~is_empty]
     if any(names):
-        key = next(index for index, name in enumerate(names) if name)
-        alike = rows[np.asarray(pc.equal(grid.column(key, rows), names[key]).fill_null(False))]
-        repeats = np.array([at for at in alike if grid.row(at) == names], np.int64)
-        _tell(grid, file, "skipped %s with the header again", repeats)
-        rows = np.setdiff1d(rows, repeats, assume_unique=True)
+        rows = np.setdiff1d(rows, _repeated_headers(grid, rows, names, file), assume_unique=True)
     # Rows may all leave off the last columns, but one short row could lack any of its cells.
     named = max((index + 1 for index, name in enumerate(names) if name), default=len(names))
     usual = np.median(grid.widths[rows]) if len(rows) else 0
@@ -216,6 +213,16 @@ def _data_rows(
     rows, is_ragged = rows[:end], is_ragged[:end]
     _tell(grid, file, "read %s with too few or too many cells as missing", rows[is_ragged])
     return rows, is_ragged
+
+
+def _repeated_headers(grid: Grid, rows: Ints, names: list[str], file: str) -> Ints:
+    cells = grid.column(next(index for index, name in enumerate(names) if name), rows)
+    alike = rows[np.asarray(pc.is_in(cells, pa.array(names, cells.type)))]
+    repeats = np.array([at for at in alike if set(grid.row(at)) >= set(names)], np.int64)
+    if changed := [grid.lines[at] for at in repeats if grid.row(at) != names]:
+        raise InputError(f"line {changed[0]} starts a table with other columns; split the file")
+    _tell(grid, file, "skipped %s with the header again", repeats)
+    return repeats
 
 
 def _is_footer(row: list[str], is_ragged: bool, is_last: bool, shape: _Shape) -> bool:

@@ -47,7 +47,7 @@ _FAULT = re.compile(
     r"#[a-z/0]+[!?]$|(bad( .*)?|err|error|fault|.*time ?out|.*fail(ed)?|no data|ovf|ol)$", re.I
 )
 _UNIT = re.compile(
-    r".*[°%℃‰].*|[^\W\d]{1,4}[23²³]?/[^\W\d]{1,4}\^?[23²³]?|deg ?[cfk]?|-"
+    r".*[°%℃‰].*|[^\W\d]{1,4}[23²³]?/[^\W\d]{1,4}\^?[23²³]?|(?i:deg ?[cfk]?)|-"
     r"|[numkµμMGhcd]?(m[23²³]?|g|s|l|L|V|A|W|Wh|J|N|Nm|Pa|bar|Hz|Ohm|Ω|mol|S|B)"
     r"|[CFKht]|min|sec|rpm|ppm|ppb|psi[ag]?|pH|lpm|lx|counts?|units?|[Vv]olts?"
 )
