@@ -129,6 +129,11 @@ def test_encodings(read, name, encoding):
     assert read(content).columns == read(content, encoding=encoding).columns == [name, "b"]
 
 
+def test_valid_utf8_is_never_taken_for_another_encoding(read):
+    content = "Δp,µS\n" + "".join(f"{1.37 * row:.2f},{row}\n" for row in range(5))
+    assert read(content.encode()).columns == ["Δp", "µS"]
+
+
 def test_units(read):
     below = read("t;T;p\n;Mean;Mean\n;(°C);(bar)\n0;1,5;2\n")
     above = read("Y_Unit\tN\tm/s\t\nRate\t5\t5\t\nX\tT\tp\tNote\n\t0,5\t1\n\t0,7\t2\n\t1\t3\n")

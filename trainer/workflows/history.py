@@ -66,7 +66,7 @@ def read_history(
                 f"at --period {period}, no row follows another without a gap; "
                 "choose a period no shorter than the usual interval"
             )
-        clock = Clock(time, timeline.period, stamps.is_dated, resamples)
+        clock = Clock(stamps.column, timeline.period, stamps.is_dated, resamples)
     assays = None
     if lab is not None:
         assays = read_assays(lab, targets, timeline, time=lab_time, group=group)
