@@ -103,7 +103,7 @@ def test_awkward_serials_get_files_of_their_own(tmp_path):
     result = calibrate(simulated_lot(serials), folder)
     assert list(tmp_path.iterdir()) == [folder]
     names = {unicodedata.normalize("NFC", path.name).casefold() for path in folder.iterdir()}
-    assert len(names) == 2 * len(serials) + 2
+    assert len(names) == 2 * len(serials) + 3
     assert not {name.split(".")[0] for name in names} & {"nul", "com1", ""}
     assert not set("".join(names)) & set('\\:"\n')
     rows = rows_of(folder)

@@ -39,4 +39,5 @@ def calibrate(
         result = sensorkiln.calibrate(
             model, file.read(lot), unit=unit, tolerance=tolerance, folder=output, address=start
         )
-    say([*str(result).split("\n"), f"Wrote units.csv and the passing units' images to {output}"])
+    say(str(result).split("\n"))
+    say([f"Wrote units.csv, report.html and the passing units' images to {output}"])

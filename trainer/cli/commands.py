@@ -32,6 +32,7 @@ from sensorkiln.verification.chips import find_chip
 
 if TYPE_CHECKING:
     from sensorkiln.data.sources import Source
+    from sensorkiln.data.table import Table
     from sensorkiln.workflows.model import Model
 
 app = Typer(
@@ -192,15 +193,17 @@ def verify(
 
 
 @app.command()
+@with_option_groups
 def report(
     folder: Annotated[Path, Argument(metavar="DIR", help="An export.")],
+    file: FileOptions,
     data: Annotated[
         Path | None, Argument(metavar="[DATA]", help="A further table to score the model on.")
     ] = None,
     chips: Chips = None,
 ) -> None:
     """Verify an export again, and remake its report.html."""
-    _verify_and_report(folder, chips, data=data)
+    _verify_and_report(folder, chips, data=file.read(data) if data else None)
 
 
 @app.command()
@@ -222,7 +225,7 @@ def demo(chips: Chips = None) -> None:
 
 
 def _verify_and_report(
-    folder: Path, chips: list[str] | None, data: Path | None = None, model: "Model | None" = None
+    folder: Path, chips: list[str] | None, data: "Table | None" = None, model: "Model | None" = None
 ) -> None:
     from sensorkiln.workflows.report import write_report
     from sensorkiln.workflows.verify import VerificationFailed

@@ -1,5 +1,6 @@
 """Reads a file of measurements: delimited text, a workbook or Parquet."""
 
+import hashlib
 import os
 import warnings
 from collections.abc import Iterable, Sequence
@@ -51,17 +52,24 @@ def read_table(
         pivot=tuple(pivot.split(",") if isinstance(pivot, str) else pivot or ()),
     )
     try:
-        table = _read(Path(path), options)
-        return pivoted(table) if options.pivot else table
+        content = _content(Path(path))
+        table = _read(Path(path), content, options)
+        table = pivoted(table) if options.pivot else table
     except InputError as error:
         raise InputError(f"cannot read {path}: {error}") from error
+    digest = hashlib.sha256(content).hexdigest()
+    return replace(table, file_name=Path(path).name, sha256=digest)
 
 
-def _read(path: Path, options: ReadOptions) -> Table:
+def _content(path: Path) -> bytes:
     check_size(bytes=path.stat().st_size)
     with path.open("rb") as file:
         content = file.read(LIMITS["bytes"] + 1)  # A pipe has no size.
     check_size(bytes=len(content))
+    return content
+
+
+def _read(path: Path, content: bytes, options: ReadOptions) -> Table:
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("it is an old or encrypted workbook; save it as xlsx or CSV")
     is_workbook = content.startswith(b"PK\x03\x04")

@@ -25,6 +25,9 @@ class Table:
     options: ReadOptions = field(default_factory=ReadOptions)
     origin: str = ""
     """How a file was read, in words."""
+    file_name: str = ""
+    sha256: str = ""
+    """Of the file's bytes."""
     spelled: dict[str, "pd.Series[str]"] = field(default_factory=dict, repr=False)
     """The text of the columns that were turned into numbers, in case they are labels."""
     remarks: dict[str, str] = field(default_factory=dict)

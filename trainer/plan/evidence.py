@@ -30,6 +30,8 @@ class Dataset(Record, frozen=True):
     name: str
     """A file's name without its folder, or empty for a table in memory."""
     sha256: str
+    reading: dict[str, str]
+    """The options of `read_table` that were set, as Python spells them."""
 
 
 class Origin(Record, frozen=True):

@@ -87,5 +87,5 @@ def labelled(name: str, unit: str) -> str:
 
 
 def dots(axes: Axes, x: Floats, y: Floats, **look: Any) -> None:
-    usual = {"color": BLUE, "markersize": 3.6, "markeredgewidth": 0, "alpha": 0.55}
+    usual: dict[str, Any] = {"color": BLUE, "markersize": 3.6, "markeredgewidth": 0, "alpha": 0.55}
     axes.plot(x, y, "o", **usual | look)

@@ -26,6 +26,7 @@ def _environment() -> Environment:
     )
     jinja.filters |= {"figure": _figure, "count": "{:,.0f}".format}
     jinja.globals["labelled"] = labelled
+    jinja.policies["json.dumps_kwargs"] = {"sort_keys": False}
     return jinja
 
 

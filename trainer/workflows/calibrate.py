@@ -17,7 +17,10 @@ from sensorkiln.errors import InputError
 from sensorkiln.estimators.base import one_thread
 from sensorkiln.messages import notes, progress
 from sensorkiln.plan.model_record import ModelRecord
-from sensorkiln.workflows.files import PathLike
+from sensorkiln.reporting.lot_page import lot_page
+from sensorkiln.reporting.pages import FILE_NAME, own_page
+from sensorkiln.workflows.evidence import dataset_of
+from sensorkiln.workflows.files import PathLike, write_files
 from sensorkiln.workflows.lot_folder import LotFolder, Unit
 from sensorkiln.workflows.model import Model
 from sensorkiln.workflows.trim_files import check_address, file_stems, trim_of
@@ -80,6 +83,7 @@ def calibrate(
     destination = None
     if folder is not None:
         destination = LotFolder(Path(folder), serials, trim.fingerprint, address)
+        own_page(Path(folder))
 
     has_serial = unit_of_row >= 0
     is_used = has_serial & np.isfinite(np.hstack([inputs, targets])).all(axis=1)
@@ -122,7 +126,19 @@ def calibrate(
     by_point.insert(0, unit, np.array(serials, object)[unit_of_point])
     by_unit = pd.DataFrame(map(astuple, units), columns=list(Unit.__struct_fields__))
     by_unit = by_unit.astype({"worst_error": float})
-    return Calibration(by_unit, by_point, images, int((~has_serial).sum()))
+    result = Calibration(by_unit, by_point, images, int((~has_serial).sum()))
+    if folder is not None and destination:
+        page = lot_page(
+            model.record,
+            by_unit,
+            by_point,
+            dataset=dataset_of(data),
+            address=address,
+            n_earlier=len(destination.kept),
+            rows_without_serial=result.rows_without_serial,
+        )
+        write_files(Path(folder), {FILE_NAME: page})
+    return result
 
 
 def _serials(table: Table, column: str) -> tuple[Ints, list[str]]:

@@ -4,7 +4,6 @@ import hashlib
 import os
 import platform
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,6 @@ from sensorkiln import __version__
 from sensorkiln.arrays import Floats, Ints
 from sensorkiln.data.lags import lagged
 from sensorkiln.data.sources import Source, as_table
-from sensorkiln.data.table import Table
 from sensorkiln.plan.evidence import Dataset, Origin, Sample
 from sensorkiln.plan.interface import Interface
 from sensorkiln.workflows.history import History
@@ -56,7 +54,7 @@ def _time_axis(history: History, steps: Ints) -> tuple[str, Floats]:
     times, clock = history.timeline.times, history.clock
     # Batches that each start their own clock would lie on top of each other.
     if times is None or clock is None or (np.diff(times) < 0).any():
-        return "row", steps + 1.0
+        return "row", steps.astype(np.float64) + 1
     if not clock.is_dated:
         return clock.column, times[steps]
     units = (pair for pair in SECONDS.items() if times[-1] - times[0] >= 3 * pair[1])
@@ -84,9 +82,6 @@ def origin_of(arguments: Mapping[str, Any]) -> Origin:
 def _spelled(value: Any) -> str:
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{key!r}: {_spelled(item)}" for key, item in value.items()) + "}"
-    if is_dataclass(value):
-        parts = (f"{f.name}={_spelled(getattr(value, f.name))}" for f in fields(value))
-        return f"{type(value).__name__}({', '.join(parts)})"
     if isinstance(value, np.ndarray | np.generic | pd.Index):
         return repr(value.tolist())
     return repr(Path(value).name if isinstance(value, os.PathLike) else value)
@@ -97,13 +92,17 @@ def dataset_of(source: Source) -> Dataset:
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         if not path.is_file():  # A pipe cannot be read twice.
-            return Dataset(path.name, "")
+            return Dataset(path.name, "", {})
         with path.open("rb") as file:
-            return Dataset(path.name, hashlib.file_digest(file, "sha256").hexdigest())
-    table: Table = as_table(source)
+            return Dataset(path.name, hashlib.file_digest(file, "sha256").hexdigest(), {})
+    table = as_table(source)
+    if table.sha256:
+        options = vars(table.options).items()
+        reading = {key: repr(value) for key, value in options if value not in (None, ())}
+        return Dataset(table.file_name, table.sha256, reading)
     digest = hashlib.sha256(repr(table.columns).encode())
     for name in table.columns:
         cells = table.frame[name]
         cells = cells.astype(str) if cells.dtype == object else cells
         digest.update(pd.util.hash_pandas_object(cells, index=False).to_numpy().tobytes())
-    return Dataset("", digest.hexdigest())
+    return Dataset("", digest.hexdigest(), {})

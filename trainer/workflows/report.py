@@ -16,7 +16,7 @@ from sensorkiln.codegen.packages import find_package
 from sensorkiln.data.sources import Source
 from sensorkiln.errors import InputError
 from sensorkiln.messages import notes, progress
-from sensorkiln.plan.evidence import Dataset, Origin, Sample
+from sensorkiln.plan.evidence import Origin, Sample
 from sensorkiln.reporting.charts import PALETTE
 from sensorkiln.reporting.gallery import gallery
 from sensorkiln.reporting.pages import FILE_NAME, own_page, render_page
@@ -160,7 +160,6 @@ def _page(
     manifest, record = read_manifest(folder), model.record
     files = export_files(model, manifest.name, find_package(manifest.package))
     header = next(text for path, text in files.items() if Path(path).name == f"{manifest.name}.h")
-    datasets: dict[str, Dataset] = evidence.origin.datasets if evidence.origin else {}
     return render_page(
         "model.html.jinja",
         manifest=manifest,
@@ -171,7 +170,6 @@ def _page(
         over_budget=budget_complaint(record),
         sample=evidence.sample,
         origin=evidence.origin,
-        datasets=datasets,
         gallery=gallery(record, evidence.sample),
         extra=extra,
         extra_charts=gallery(record, extra.sample).accuracy if extra else [],

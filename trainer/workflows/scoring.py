@@ -33,7 +33,7 @@ def score(model: Model, data: Source, training: Dataset | None) -> Score:
     scored = np.isfinite(predicted - measured).all(axis=1)
     if not scored.any():
         raise InputError("no row of the table has both a prediction and a measurement")
-    sample = sample_rows(history, record.interface, np.arange(len(scored)), measured, predicted)
+    sample = sample_rows(history, record.interface, np.arange(len(measured)), measured, predicted)
     dataset = dataset_of(data)
     is_training = bool(training and dataset.sha256 and training.sha256 == dataset.sha256)
     rmse = rms((predicted - measured)[scored])
