@@ -105,8 +105,8 @@ def _decode(content: bytes, encoding: str | None) -> tuple[str, str]:
         except (LookupError, UnicodeError) as error:
             raise InputError(f"--encoding {encoding} does not fit: {error}") from error
     matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=10)
-    # They come best first, but other encodings are hardly ever valid UTF-8 by chance.
-    best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+    # They come best first, but only UTF-16, with its NULs, is valid UTF-8 by chance.
+    best = min(matches, key=lambda m: m.encoding != "utf_8" or b"\0" in content, default=None)
     if best is None:
         raise InputError("it is not text in a usual encoding; name its own with --encoding")
     if best.encoding != "utf_8":
