@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from sklearn.model_selection import KFold
 
+from sensorkiln.algorithms.averaging import Errors, probes_around
 from sensorkiln.errors import InputError
 from sensorkiln.estimators.auto import AutoRegressor
 from tests.estimators.test_conformance import curved, rms
@@ -85,6 +86,25 @@ def test_outliers_do_not_pull_the_fit():
         for on in (0, 1)
     )
     assert robust < plain / 2
+
+
+@pytest.mark.parametrize(("swing", "wins"), [(0.0, True), (3.0, False)])
+def test_a_narrow_winner_loses_if_it_alone_swings_off_the_rows(swing, wins):
+    held_out = np.tile(np.random.default_rng(0).normal(size=50), (12, 1))
+    held_out[0] *= 0.97
+    probed = np.zeros((12, 20))
+    probed[0] = swing
+    errors = Errors([held_out], np.zeros(12))
+    errors.doubt_the_outliers([probed])
+    assert (errors.with_one_more(np.zeros(12, int)).argmin() == 0) == wins
+
+
+def test_probes_leave_the_range_but_keep_inputs_that_move_together():
+    x = np.linspace(-1, 1, 40)
+    probes = probes_around(np.column_stack([x, 2 * x + 1]), 0)
+    assert -2 < probes[:, 0].min() < -1.1
+    assert 1.1 < probes[:, 0].max() < 2
+    np.testing.assert_allclose(probes[:, 1], 2 * probes[:, 0] + 1, atol=1e-12)
 
 
 def test_on_a_small_table_a_fold_is_unseen_even_by_the_other_folds_models():

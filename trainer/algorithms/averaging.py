@@ -17,6 +17,11 @@ DOUBTFUL_LOSS = 0.01
 CONSENSUS = 10
 DOUBT = 0.5
 """A candidate's squared distance from the mean of the best is charged as this much more noise."""
+PROBE_WEIGHT = 0.3
+"""An average's squared distance from that mean on the probes counts as this much error."""
+PROBES = 256
+PROBE_STEP = 0.35
+"""Of the difference between two rows: about half a standard deviation of each input."""
 WILD_ERROR = 1e30
 
 
@@ -44,23 +49,24 @@ class Errors:
         rounding = ROUNDING_WEIGHT * noise
         floor = np.outer(rounding, rounding) + NEGLIGIBLE_MSE
         sizes = np.array([fold.shape[1] for fold in errors])
-        tame = (
-            np.nan_to_num(fold, nan=WILD_ERROR).clip(-WILD_ERROR, WILD_ERROR) for fold in errors
-        )
-        products = np.stack([fold @ fold.T / fold.shape[1] + floor for fold in tame])
-        self._products = products * (sizes / sizes.mean())[:, None, None] ** 2
+        self._weights = (sizes / sizes.mean())[:, None, None] ** 2
+        self._products = (_mean_products(errors) + floor) * self._weights
 
-    def doubt_the_outliers(self) -> None:
-        """Give each candidate an error of its own, which only averaging can shrink.
+    def doubt_the_outliers(self, probed: Sequence[Floats]) -> None:
+        """Charge for disagreeing with the best, given each fold's (candidates, values) on probes.
 
-        One that wins by disagreeing with the other good ones may be lucky, and the luck is gone
-        once it is fitted again.
+        A candidate that wins by disagreeing on the held-out rows may be lucky, so it gets an error
+        of its own, which only averaging can shrink. Off the rows, where no target can judge, the
+        mean of the best stands in for the truth.
         """
         n_candidates = self._products.shape[1]
         best = np.argsort(self.with_one_more(np.zeros(n_candidates, dtype=np.int64)))[:CONSENSUS]
         cross = self._products[:, :, best].mean(axis=2)
         squares = np.einsum("fii->fi", self._products)
         squares += DOUBT * (squares - 2 * cross + cross[:, best].mean(axis=1, keepdims=True))
+
+        straying = _mean_products([own - own[best].mean(axis=0) for own in probed])
+        self._products += PROBE_WEIGHT * self._weights * straying
 
     def of(self, votes: Ints) -> Floats:
         """Return each fold's error for this average."""
@@ -73,6 +79,21 @@ class Errors:
         squares = (cross @ votes)[:, None] + 2 * cross + np.einsum("fii->fi", self._products)
         scores: Floats = np.sqrt(np.abs(squares)).mean(axis=0) / (votes.sum() + 1)
         return scores
+
+
+def _mean_products(tables: Sequence[Floats]) -> Floats:
+    tame = (np.nan_to_num(own, nan=WILD_ERROR).clip(-WILD_ERROR, WILD_ERROR) for own in tables)
+    return np.stack([own @ own.T / own.shape[1] for own in tame])
+
+
+def probes_around(inputs: Floats, seed: int) -> Floats:
+    """Return points between and a little beyond the rows.
+
+    Steps follow differences of rows, so inputs that move together, like lags, still do.
+    """
+    rows, heads, tails = inputs[np.random.default_rng(seed).integers(len(inputs), size=(3, PROBES))]
+    probes: Floats = rows + PROBE_STEP * (heads - tails)
+    return probes
 
 
 def averages(

@@ -142,7 +142,9 @@ class AutoSearch:
             return self._share([members[index] for index in np.flatnonzero(votes)], judge)
 
         errors = self._errors(members, judge.folds)
-        errors.doubt_the_outliers()
+        trials = self._trials
+        probed = (trials.predictions(members, train, trials.probes) for train, _ in judge.folds)
+        errors.doubt_the_outliers([own.reshape(len(members), -1) for own in probed])
         front = pareto_front(averages(errors, len(members), groups, cost))
         recipes = [
             Recipe({members[index]: int(own.votes[index]) for index in np.flatnonzero(own.votes)})

@@ -8,6 +8,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 
+from sensorkiln.algorithms.averaging import probes_around
 from sensorkiln.arrays import Floats, Folds, Ints
 from sensorkiln.estimators.averaged_plans import PlanModel
 from sensorkiln.estimators.base import one_thread
@@ -36,10 +37,13 @@ class Trials:
     """Every fit of a search. Folds with the same training rows share theirs."""
 
     def __init__(self, inputs: Floats, targets: Floats, folds: Folds, seed: int) -> None:
-        self._inputs, self.targets, self._seed = inputs, targets, seed
+        self._inputs = np.vstack([inputs, probes_around(inputs, seed)])
+        self.targets, self._seed, self._n_values = targets, seed, inputs.size
+        self.probes = np.arange(len(inputs), len(self._inputs))
+        """Row numbers of made-up inputs, which every fit predicts and which have no targets."""
         self._splits: dict[bytes, _Split] = {}
         for train, test in folds:
-            split = self._splits.setdefault(train.tobytes(), _Split(train, test, {}))
+            split = self._splits.setdefault(train.tobytes(), _Split(train, self.probes, {}))
             split.tested = np.union1d(split.tested, test)
 
     def run(self, wanted: Iterable[tuple[Path, Ints]]) -> None:
@@ -48,7 +52,7 @@ class Trials:
         jobs = [(path, self._splits[key]) for path, key in keys]
         jobs = [(path, split) for path, split in jobs if path[-1] not in split.fits]
         jobs.sort(key=lambda job: -job[0][-1].size)  # No worker should end on a long job.
-        results = parallel(self._inputs.size)(
+        results = parallel(self._n_values)(
             delayed(try_path)(
                 path, self._inputs, self.targets, split.train, split.tested, self._seed
             )
