@@ -2,6 +2,7 @@
 
 from contextlib import chdir
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -10,6 +11,7 @@ import m2cgen
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from sensorkiln.plan.gates import LEAST_DISTANCE
 from sensorkiln.verification.firmware import Firmware
 
 
@@ -58,6 +60,27 @@ def rule_loop(model):
     return Peer("plain `expf` loop", source)
 
 
+def plan_loop(model, c_type):
+    """Write any model with one output and no output limits. Each row holds the plan's inputs."""
+    plan = model.record.plan
+    unused = np.zeros((1, plan.n_features))
+    slopes = [unused if rule.slopes is None else rule.slopes for rule in plan.experts]
+    source = _render(
+        "plan_loop",
+        plan=plan,
+        real=c_type,
+        kind=type(plan.gate).__name__,
+        trusted=np.array([(tap.low, tap.high) for tap in model.record.interface.tap_signals]),
+        saturation=model.configured(arithmetic="float64").rounding.tables.saturation,
+        intercepts=np.concatenate([rule.intercepts for rule in plan.experts]),
+        slopes=np.concatenate(slopes),
+        kernel_rules=[index for index, rule in enumerate(plan.experts) if rule.kernel],
+        least_distance=LEAST_DISTANCE,
+        ln2=np.log(2),
+    )
+    return Peer("plain guarded loop", source, c_type)
+
+
 def m2cgen_export(estimator):
     source = _render("m2cgen", code=m2cgen.export_to_c(estimator))
     return Peer(f"m2cgen {m2cgen.__version__}", source, "double")
@@ -85,9 +108,12 @@ def emlearn_export(estimator):
 def _render(template, **context):
     loader = FileSystemLoader(Path(__file__).parent / "templates")
     jinja = Environment(loader=loader, undefined=StrictUndefined)
-    jinja.filters["floats"] = _floats
+    jinja.filters["floats"] = partial(_initializer, "{:.9e}f")
+    jinja.filters["doubles"] = partial(_initializer, "{:.17e}")
     return jinja.get_template(f"{template}.c.jinja").render(context)
 
 
-def _floats(values):
-    return "{" + ", ".join(map(_floats, values)) + "}" if np.ndim(values) else f"{values:.9e}f"
+def _initializer(form, values):
+    if not np.ndim(values):
+        return form.format(values)
+    return "{" + ", ".join(_initializer(form, value) for value in values) + "}"
