@@ -70,7 +70,7 @@ class PiSigmaRegressor(PlanRegressor[Rules]):
         rules, _, shrinkage, search = grow_rules(
             "pi-sigma", problem, fit_path, self._rule_counts(problem), self.shrinkage, PATIENCE
         )
-        n_rules = report_rule_count(rules, self.n_rules)
+        n_rules = report_rule_count(rules.centres, self.n_rules)
         return Solution(rules, {"n_rules": n_rules, "shrinkage": shrinkage}, search)
 
     def _rule_counts(self, problem: Problem) -> list[int]:

@@ -1,15 +1,16 @@
 """Handing over rules with Gaussian memberships."""
 
 from sensorkiln.algorithms.rules import Rules
+from sensorkiln.arrays import Floats
 from sensorkiln.messages import notes
 from sensorkiln.plan.experts import Expert
 from sensorkiln.plan.gates import GaussianGate
 from sensorkiln.plan.plan import Plan, Scaling
 
 
-def report_rule_count(rules: Rules, wanted: int | None) -> int:
+def report_rule_count(centres: Floats, wanted: int | None) -> int:
     """Return the number of rules, with a warning if more were asked for."""
-    n_rules = len(rules.centres)
+    n_rules = len(centres)
     if wanted and n_rules < wanted:
         notes.warning("the rows are too alike for %d rules; using %d", wanted, n_rules)
     return n_rules

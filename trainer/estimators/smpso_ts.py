@@ -19,8 +19,9 @@ from sensorkiln.algorithms.swarm import Optimiser, standard_swarm, two_mode_swar
 from sensorkiln.arrays import Floats
 from sensorkiln.errors import InputError, unknown
 from sensorkiln.estimators.base import PlanRegressor, Problem, Solution
+from sensorkiln.estimators.rule_plans import report_rule_count
 from sensorkiln.estimators.settings import real_number, whole_number
-from sensorkiln.messages import notes, progress
+from sensorkiln.messages import progress
 from sensorkiln.plan.experts import Expert
 from sensorkiln.plan.gates import CMeansGate
 from sensorkiln.plan.plan import Plan, Scaling
@@ -152,9 +153,7 @@ class SMPSOTakagiSugenoRegressor(PlanRegressor[CMeansRules]):
         rules, converged = _fit(problem.inputs, problem.targets, size, recipe)
         if not converged:
             warnings.warn("c-means did not converge; try fewer rules", ConvergenceWarning, 3)
-        n_rules = len(rules.centres)
-        if self.n_rules and n_rules < self.n_rules:
-            notes.warning("the rows are too alike for %d rules; using %d", self.n_rules, n_rules)
+        n_rules = report_rule_count(rules.centres, self.n_rules)
         return Solution(rules, {"n_rules": n_rules, "n_features": size.n_features}, search)
 
     def _feature_counts(self, problem: Problem) -> list[int]:

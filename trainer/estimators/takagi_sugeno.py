@@ -99,7 +99,7 @@ class TakagiSugenoRegressor(PlanRegressor[Rules]):
             best = search.best
 
         rules = _fit_all_rows(problem, best)
-        n_rules, n_features = report_rule_count(rules, self.n_rules), rules.centres.shape[1]
+        n_rules, n_features = report_rule_count(rules.centres, self.n_rules), rules.centres.shape[1]
         chosen = {"n_rules": n_rules, "shrinkage": best.shrinkage, "n_features": n_features}
         return Solution(rules, chosen, search)
 

@@ -95,7 +95,7 @@ class Type2TakagiSugenoRegressor(PlanRegressor[Type2Rules]):
         rules, (radius, _), shrinkage, search = grow_rules(
             "type2-ts", problem, fit_path, self._sizes(problem), self.shrinkage, PATIENCE
         )
-        n_rules = report_rule_count(rules, self.n_rules if radius is None else None)
+        n_rules = report_rule_count(rules.centres, self.n_rules if radius is None else None)
         chosen = {"n_rules": n_rules, "radius": radius, "shrinkage": shrinkage}
         return Solution(rules, chosen, search)
 
