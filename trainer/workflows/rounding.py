@@ -1,5 +1,6 @@
 """Rounds a model for its arithmetic, and measures what that costs in accuracy."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,27 +65,33 @@ def round_model(record: ModelRecord) -> Rounding:
 
     if record.fixed:
         return measured(record.fixed)
-    if record.arithmetic in FLOAT_FORMATS:
-        number = FLOAT_FORMATS[record.arithmetic]
-        tried = [measured(round_to_float(record.plan, record.interface, number))]
+    if number := FLOAT_FORMATS.get(record.arithmetic):
+        rounding = measured(round_to_float(record.plan, record.interface, number))
     else:
-        tried = []
-        for words in words_to_try(record.plan):
-            try:
-                tried.append(measured(round_to_fixed(record.plan, record.interface, probes, words)))
-            except Overflow as overflow:
-                reason = overflow
-            if tried and tried[-1].share_of_limit <= SAFETY:
-                break
-        if not tried:
-            raise CheckFailed(
-                f"the model cannot be exported in integers: {reason}; set another --resolution or "
-                "--range, or use --arithmetic float32"
-            )
-    best = min(tried, key=lambda rounding: rounding.share_of_limit)
-    if best.share_of_limit > 1:
-        raise CheckFailed(_complaint(record, best, np.column_stack([probes, exact])))
-    return best
+        rounding = _in_narrowest_words(record, probes, measured)
+    if rounding.share_of_limit > 1:
+        raise CheckFailed(_complaint(record, rounding, np.column_stack([probes, exact])))
+    return rounding
+
+
+def _in_narrowest_words(
+    record: ModelRecord, probes: Floats, measured: Callable[[Tables], Rounding]
+) -> Rounding:
+    """Widen the words until the error is safely within the limit, or else return the least."""
+    tried = []
+    for words in words_to_try(record.plan):
+        try:
+            tried.append(measured(round_to_fixed(record.plan, record.interface, probes, words)))
+        except Overflow as overflow:
+            reason = overflow
+        if tried and tried[-1].share_of_limit <= SAFETY:
+            break
+    if not tried:
+        raise CheckFailed(
+            f"the model cannot be exported in integers: {reason}; set another --resolution or "
+            "--range, or use --arithmetic float32"
+        )
+    return min(tried, key=lambda rounding: rounding.share_of_limit)
 
 
 def _as_measured(record: ModelRecord) -> Floats:
