@@ -74,30 +74,18 @@ def fit(
     >>> model = fit(frame, "humidity", ["temperature", "reading"], split="shuffle")
     """
     arguments = locals() | {"deployment": dict(deployment)}
-    if not 0 <= seed <= MAX_SEED:
-        raise InputError(f"the seed must be from 0 to {MAX_SEED}")
-    if select is not None and not (isinstance(select, Integral) and select >= 1):
-        raise InputError("--select must be a whole number, at least 1")
-    if unit is not None:
-        if select is not None or group not in (None, unit):
-            raise InputError(f"--unit cannot go with {'--select' if select else '--group'}")
-        group = unit
+    _check_options(seed, select, group, unit)
+    group = group if unit is None else unit
     given = as_table(data, label_column=group)
     table, targets = _with_targets(given, target)
     listed = (
         [inputs] if isinstance(inputs, str) else None if inputs is None else list(map(str, inputs))
     )
-    settings = dict(settings or {})
-    if effort is not None:
-        if method != "auto":
-            raise InputError(f"--effort is for the method auto, not {method}")
-        settings["effort"] = effort
+    settings = _with_effort(method, settings or {}, effort)
     estimator = make_estimator(method, settings, cv=None, seed=seed)
     budget = make_budget(chips, max_flash, max_instructions, deployment.get("arithmetic"))
-    without_fpu = [name for name in budget.chips if not find_chip(name).has_fpu]
-    if method == "auto" and without_fpu and not deployment.get("arithmetic"):
-        notes.info("%s has no FPU, so the arithmetic is fixed", without_fpu[0])
-        deployment["arithmetic"] = "fixed"
+    if method == "auto" and not deployment.get("arithmetic"):
+        deployment |= _arithmetic_for(budget.chips)
     selector = estimator.get_params().get("selector")
     history = read_history(
         table, targets, group=group, time=time, period=period, lab=lab, lab_time=lab_time
@@ -146,6 +134,32 @@ def fit(
     if complaint := budget_complaint(record):
         notes.warning("%s", complaint)
     return Model(structs.replace(record, origin=origin_of(arguments)))
+
+
+def _check_options(seed: int, select: int | None, group: str | None, unit: str | None) -> None:
+    if not 0 <= seed <= MAX_SEED:
+        raise InputError(f"the seed must be from 0 to {MAX_SEED}")
+    if select is not None and not (isinstance(select, Integral) and select >= 1):
+        raise InputError("--select must be a whole number, at least 1")
+    if unit is not None and (select is not None or group not in (None, unit)):
+        raise InputError(f"--unit cannot go with {'--select' if select else '--group'}")
+
+
+def _with_effort(method: str, settings: Mapping[str, Any], effort: float | None) -> dict[str, Any]:
+    if effort is None:
+        return dict(settings)
+    if method != "auto":
+        raise InputError(f"--effort is for the method auto, not {method}")
+    return {**settings, "effort": effort}
+
+
+def _arithmetic_for(chips: Sequence[str]) -> dict[str, str]:
+    """Return the setting that chooses integers, if any of the chips has no FPU."""
+    for name in chips:
+        if not find_chip(name).has_fpu:
+            notes.info("%s has no FPU, so the arithmetic is fixed", name)
+            return {"arithmetic": "fixed"}
+    return {}
 
 
 def _with_targets(table: Table, target: Any) -> tuple[Table, list[str]]:
