@@ -176,7 +176,9 @@ HEATER_INLINE bool heater_is_valid(const double *value)
 HEATER_INLINE int64_t heater_rank(uint64_t bits)
 {
     const uint64_t magnitude = bits & ~HEATER_SIGN_BIT;
-    return (bits == magnitude) ? (int64_t)magnitude : -(int64_t)magnitude;
+    const uint64_t sign = bits >> 63u;
+    /* Minus the magnitude if the sign is set, in two's complement and without a branch. */
+    return ((int64_t)magnitude ^ -(int64_t)sign) + (int64_t)sign;
 }
 
 /* Moves a value into [bounds[0], bounds[1]], and tells whether it had to. */

@@ -3,8 +3,7 @@
  *
  * Error cross-validated on 5 time blocks; 397 rows, one step ahead:
  *   temperature: RMSE 0.08403 °C (linear baseline 0.08403)
- * Rounding error of float64 against float64:
- *   temperature: RMS 0 °C (limit 0.017)
+ * The model was fitted in float64, so its coefficients are not rounded.
  *
  * Usage:
  *

@@ -140,7 +140,9 @@ HUMIDITY_INLINE bool humidity_is_valid(const float *value)
 HUMIDITY_INLINE int32_t humidity_rank(uint32_t bits)
 {
     const uint32_t magnitude = bits & ~HUMIDITY_SIGN_BIT;
-    return (bits == magnitude) ? (int32_t)magnitude : -(int32_t)magnitude;
+    const uint32_t sign = bits >> 31u;
+    /* Minus the magnitude if the sign is set, in two's complement and without a branch. */
+    return ((int32_t)magnitude ^ -(int32_t)sign) + (int32_t)sign;
 }
 
 /* Moves a value into [bounds[0], bounds[1]], and tells whether it had to. */
@@ -172,6 +174,18 @@ static const uint32_t humidity_exp2_table[32] HUMIDITY_ROM = {
     0x3F7B95C2u, 0x3F7C980Fu, 0x3F7DAAC3u, 0x3F7ECD87u,
 };
 
+/* base + base * share. As humidity_add_product, but without a copy of base. */
+HUMIDITY_INLINE float humidity_grow(float base, float share)
+{
+#if defined(__GNUC__) && defined(HUMIDITY_HAS_VMLA)
+    float result = base;
+    __asm__("vmla.f32 %0, %0, %1" : "+t"(result) : "t"(share));
+    return result;
+#else
+    return humidity_add_product(base, base, share);
+#endif
+}
+
 /*
  * 2^-t for t >= 0, within 2e-7 of it relatively, and 0 from t = 40 on.
  * With t = k/32 + r and |r| <= 1/64, it is 2^(-k/32) from the table times a polynomial in r.
@@ -192,7 +206,7 @@ HUMIDITY_INLINE float humidity_exp2_minus(float t)
         /* k << 18 takes j off the entry again, and k / 32 off its exponent. */
         coarse.bits = HUMIDITY_READ(humidity_exp2_table[k & 31u]) - (k << 18u);
         series = humidity_add_product(-6.93157315e-01f, series, r);
-        result = humidity_add_product(coarse.value, coarse.value, humidity_multiply(series, r));
+        result = humidity_grow(coarse.value, humidity_multiply(series, r));
     }
     return result;
 }

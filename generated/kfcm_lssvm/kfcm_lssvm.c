@@ -141,7 +141,9 @@ KFCM_LSSVM_INLINE bool kfcm_lssvm_is_valid(const float *value)
 KFCM_LSSVM_INLINE int32_t kfcm_lssvm_rank(uint32_t bits)
 {
     const uint32_t magnitude = bits & ~KFCM_LSSVM_SIGN_BIT;
-    return (bits == magnitude) ? (int32_t)magnitude : -(int32_t)magnitude;
+    const uint32_t sign = bits >> 31u;
+    /* Minus the magnitude if the sign is set, in two's complement and without a branch. */
+    return ((int32_t)magnitude ^ -(int32_t)sign) + (int32_t)sign;
 }
 
 /* Moves a value into [bounds[0], bounds[1]], and tells whether it had to. */
@@ -173,6 +175,18 @@ static const uint32_t kfcm_lssvm_exp2_table[32] KFCM_LSSVM_ROM = {
     0x3F7B95C2u, 0x3F7C980Fu, 0x3F7DAAC3u, 0x3F7ECD87u,
 };
 
+/* base + base * share. As kfcm_lssvm_add_product, but without a copy of base. */
+KFCM_LSSVM_INLINE float kfcm_lssvm_grow(float base, float share)
+{
+#if defined(__GNUC__) && defined(KFCM_LSSVM_HAS_VMLA)
+    float result = base;
+    __asm__("vmla.f32 %0, %0, %1" : "+t"(result) : "t"(share));
+    return result;
+#else
+    return kfcm_lssvm_add_product(base, base, share);
+#endif
+}
+
 /*
  * 2^-t for t >= 0, within 2e-7 of it relatively, and 0 from t = 40 on.
  * With t = k/32 + r and |r| <= 1/64, it is 2^(-k/32) from the table times a polynomial in r.
@@ -193,7 +207,7 @@ KFCM_LSSVM_INLINE float kfcm_lssvm_exp2_minus(float t)
         /* k << 18 takes j off the entry again, and k / 32 off its exponent. */
         coarse.bits = KFCM_LSSVM_READ(kfcm_lssvm_exp2_table[k & 31u]) - (k << 18u);
         series = kfcm_lssvm_add_product(-6.93157315e-01f, series, r);
-        result = kfcm_lssvm_add_product(coarse.value, coarse.value, kfcm_lssvm_multiply(series, r));
+        result = kfcm_lssvm_grow(coarse.value, kfcm_lssvm_multiply(series, r));
     }
     return result;
 }

@@ -69,7 +69,8 @@
 #endif
 
 /* Unrolled, the features stay in registers. clang sees that by itself. */
-#if defined(__GNUC__) && (__GNUC__ >= 8) && !defined(__clang__) && !defined(SWITCHED_LSSVM_SOFT_FLOAT)
+#if defined(__GNUC__) && (__GNUC__ >= 8) && !defined(__clang__) && \
+    !defined(SWITCHED_LSSVM_SOFT_FLOAT)
 #define SWITCHED_LSSVM_UNROLL _Pragma("GCC unroll 12")
 #else
 #define SWITCHED_LSSVM_UNROLL
@@ -140,7 +141,9 @@ SWITCHED_LSSVM_INLINE bool switched_lssvm_is_valid(const float *value)
 SWITCHED_LSSVM_INLINE int32_t switched_lssvm_rank(uint32_t bits)
 {
     const uint32_t magnitude = bits & ~SWITCHED_LSSVM_SIGN_BIT;
-    return (bits == magnitude) ? (int32_t)magnitude : -(int32_t)magnitude;
+    const uint32_t sign = bits >> 31u;
+    /* Minus the magnitude if the sign is set, in two's complement and without a branch. */
+    return ((int32_t)magnitude ^ -(int32_t)sign) + (int32_t)sign;
 }
 
 /* Moves a value into [bounds[0], bounds[1]], and tells whether it had to. */
@@ -170,7 +173,8 @@ typedef struct {
     float saturation[2]; /* within it, no later step can overflow */
 } switched_lssvm_input;
 
-static const switched_lssvm_input switched_lssvm_inputs[SWITCHED_LSSVM_N_TAPS] SWITCHED_LSSVM_ROM = {
+static const switched_lssvm_input switched_lssvm_inputs[SWITCHED_LSSVM_N_TAPS]
+    SWITCHED_LSSVM_ROM = {
     /* y@1: trained from -1.7253 to 1.8016 (no unit given) */
     {
         { -1071437473, 1072077524 },
@@ -225,7 +229,8 @@ typedef struct {
     float slope[SWITCHED_LSSVM_N_OUTPUTS][SWITCHED_LSSVM_N_FEATURES];
 } switched_lssvm_expert;
 
-static const switched_lssvm_expert switched_lssvm_experts[SWITCHED_LSSVM_N_RULES] SWITCHED_LSSVM_ROM = {
+static const switched_lssvm_expert switched_lssvm_experts[SWITCHED_LSSVM_N_RULES]
+    SWITCHED_LSSVM_ROM = {
     { { -5.81456840e-01f }, { { 2.97916770e-01f, -6.24269724e-01f } } },
     { { 6.98864013e-02f }, { { 7.92274058e-01f, 3.91150445e-01f } } },
     { { 1.01054704e+00f }, { { -5.01928866e-01f, 7.75722325e-01f } } },
@@ -257,7 +262,8 @@ static void switched_lssvm_forget_modes(switched_lssvm_state *state)
 }
 
 /* After its features, z holds the previous measurement of each output. */
-SWITCHED_LSSVM_INLINE void switched_lssvm_select(switched_lssvm_state *state, const float z[], float y[])
+SWITCHED_LSSVM_INLINE void switched_lssvm_select(
+    switched_lssvm_state *state, const float z[], float y[])
 {
     const float forgetting = 2.00000003e-01f;
     uint_fast16_t best = 0u;
@@ -295,7 +301,8 @@ typedef struct {
     float gain;
 } switched_lssvm_output;
 
-static const switched_lssvm_output switched_lssvm_outputs[SWITCHED_LSSVM_N_OUTPUTS] SWITCHED_LSSVM_ROM = {
+static const switched_lssvm_output switched_lssvm_outputs[SWITCHED_LSSVM_N_OUTPUTS]
+    SWITCHED_LSSVM_ROM = {
     /* y */
     { -1.43999442e-01f, 7.35524714e-01f },
 };
@@ -320,7 +327,8 @@ static void switched_lssvm_withhold(float out[])
     }
 }
 
-static switched_lssvm_status switched_lssvm_evaluate(switched_lssvm_state *state, const float x[], float out[])
+static switched_lssvm_status switched_lssvm_evaluate(
+    switched_lssvm_state *state, const float x[], float out[])
 {
     float z[SWITCHED_LSSVM_N_TAPS];
     switched_lssvm_status status = switched_lssvm_guard(x, z);
@@ -345,7 +353,8 @@ typedef struct {
     uint16_t is_target;
 } switched_lssvm_ring;
 
-static const switched_lssvm_ring switched_lssvm_rings[SWITCHED_LSSVM_N_INPUTS] SWITCHED_LSSVM_ROM = {
+static const switched_lssvm_ring switched_lssvm_rings[SWITCHED_LSSVM_N_INPUTS]
+    SWITCHED_LSSVM_ROM = {
     /* y */
     { 0u, 0u, 1u },
     /* u */
@@ -417,7 +426,8 @@ static float switched_lssvm_recall(const switched_lssvm_state *state, const swit
     return state->history[slot];
 }
 
-switched_lssvm_status switched_lssvm_step(switched_lssvm_state *state, const float in[], float out[])
+switched_lssvm_status switched_lssvm_step(
+    switched_lssvm_state *state, const float in[], float out[])
 {
     switched_lssvm_status status = SWITCHED_LSSVM_OK;
 

@@ -1,7 +1,8 @@
 /*
  * switched_lssvm: switched-lssvm model with 3 inputs, 3 modes, in float32 arithmetic.
  *
- * Error cross-validated on 5 time blocks; 899 rows, one step ahead, in the mode that earlier measurements picked:
+ * Error cross-validated on 5 time blocks; 899 rows, one step ahead, in the mode that earlier
+ * measurements picked:
  *   y: RMSE 0.2334 (linear baseline 0.6662; previous measurement 0.7742)
  * Rounding error of float32 against float64:
  *   y: RMS 4.8e-08 (limit 0.047)
@@ -77,7 +78,8 @@ typedef struct {
 void switched_lssvm_reset(switched_lssvm_state *state);
 
 /* Takes in one sample and predicts for it. After an invalid one, it warms up again by itself. */
-switched_lssvm_status switched_lssvm_step(switched_lssvm_state *state, const float in[], float out[]);
+switched_lssvm_status switched_lssvm_step(
+    switched_lssvm_state *state, const float in[], float out[]);
 
 /* Runs known inputs and tells whether every bit came out as it did in Python. */
 bool switched_lssvm_selftest(void);

@@ -51,7 +51,8 @@ static const switched_lssvm_case switched_lssvm_cases[SWITCHED_LSSVM_N_CASES] SW
     { { 0x7FC00000u, 0x7FC00000u }, { 0x7FC00000u }, 1u },
 };
 
-static bool switched_lssvm_case_passes(switched_lssvm_state *state, const switched_lssvm_case *known)
+static bool switched_lssvm_case_passes(
+    switched_lssvm_state *state, const switched_lssvm_case *known)
 {
     float in[SWITCHED_LSSVM_N_INPUTS];
     float out[SWITCHED_LSSVM_N_OUTPUTS];
@@ -79,7 +80,8 @@ bool switched_lssvm_selftest(void)
     /* The valid cases, over and over, fill the memory. The answers hold for what follows. */
     switched_lssvm_reset(&state);
     for (uint_fast16_t step = 0u; step < SWITCHED_LSSVM_WARM_UP; step++) {
-        (void)switched_lssvm_case_passes(&state, &switched_lssvm_cases[step % (SWITCHED_LSSVM_N_CASES - 1u)]);
+        (void)switched_lssvm_case_passes(
+            &state, &switched_lssvm_cases[step % (SWITCHED_LSSVM_N_CASES - 1u)]);
     }
     for (uint_fast16_t known = 0u; known < SWITCHED_LSSVM_N_CASES; known++) {
         passed = switched_lssvm_case_passes(&state, &switched_lssvm_cases[known]) && passed;

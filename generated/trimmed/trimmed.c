@@ -281,7 +281,8 @@ static void trimmed_set_term(trimmed_trim *trim, uint_fast16_t term, int32_t coe
 }
 
 /* Trims the scaled inputs, and leaves in `change` what each term adds to its target. */
-TRIMMED_INLINE void trimmed_trim_inputs(const trimmed_trim *trim, int32_t scaled[], int32_t change[])
+TRIMMED_INLINE void trimmed_trim_inputs(
+    const trimmed_trim *trim, int32_t scaled[], int32_t change[])
 {
     change[0] = trimmed_shift_down32(trim->bias[0] + ((int32_t)trim->factor[0] * scaled[0]), 19u);
     change[1] = trimmed_shift_down32(trim->bias[1] + ((int32_t)trim->factor[1] * scaled[0]), 20u);
@@ -297,7 +298,8 @@ TRIMMED_INLINE void trimmed_trim_inputs(const trimmed_trim *trim, int32_t scaled
 #define TRIMMED_TRIM_HEADER_SIZE 12u
 
 /* The magic, the format's version, the number of coefficients and this model's fingerprint. */
-static const uint16_t trimmed_trim_header[TRIMMED_TRIM_HEADER_SIZE] TRIMMED_ROM = { 83u, 75u, 84u, 82u, 1u, 3u, 72u, 228u, 177u, 28u, 154u, 17u };
+static const uint16_t trimmed_trim_header[TRIMMED_TRIM_HEADER_SIZE] TRIMMED_ROM =
+    { 83u, 75u, 84u, 82u, 1u, 3u, 72u, 228u, 177u, 28u, 154u, 17u };
 
 /* CRC-32 as in zlib and Ethernet. */
 static uint32_t trimmed_crc32(const uint8_t bytes[], uint_fast16_t size)
@@ -317,7 +319,8 @@ trimmed_status trimmed_load_trim(trimmed_trim *trim, const uint8_t image[], size
 {
     /* Any data followed by its own CRC, low byte first, has this one. */
     const uint32_t residue = 0x2144DF1Cu;
-    bool is_sound = (size >= TRIMMED_TRIM_SIZE) && (trimmed_crc32(image, TRIMMED_TRIM_SIZE) == residue);
+    bool is_sound = (size >= TRIMMED_TRIM_SIZE) &&
+        (trimmed_crc32(image, TRIMMED_TRIM_SIZE) == residue);
 
     for (uint_fast16_t index = 0u; is_sound && (index < TRIMMED_TRIM_HEADER_SIZE); index++) {
         is_sound = image[index] == TRIMMED_READ(trimmed_trim_header[index]);
@@ -382,9 +385,10 @@ static trimmed_status trimmed_evaluate(const trimmed_trim *trim, const int32_t i
 
     if ((status & TRIMMED_INVALID_INPUT) == 0u) {
         int32_t y[TRIMMED_N_OUTPUTS];
-        int32_t change[TRIMMED_N_TERMS];
 
         if (trim != NULL) {
+            int32_t change[TRIMMED_N_TERMS];
+
             trimmed_trim_inputs(trim, z, change);
         }
         trimmed_blend(z, y);
@@ -402,5 +406,6 @@ trimmed_status trimmed_predict(const int32_t in[], int32_t out[])
 
 trimmed_status trimmed_predict_trimmed(const trimmed_trim *trim, const int32_t in[], int32_t out[])
 {
-    return trim->is_loaded ? trimmed_evaluate(trim, in, out) : (trimmed_evaluate(NULL, in, out) | TRIMMED_UNCALIBRATED);
+    return trim->is_loaded ? trimmed_evaluate(trim, in, out) :
+        (trimmed_evaluate(NULL, in, out) | TRIMMED_UNCALIBRATED);
 }

@@ -1,7 +1,8 @@
 /*
  * trimmed: ts model with 2 inputs, 4 rules, in fixed arithmetic.
  *
- * Error cross-validated on whole units; 1656 rows, after a trim on up to 6 other points of the unit:
+ * Error cross-validated on whole units; 1656 rows, after a trim on up to 6 other points of the
+ * unit:
  *   humidity: RMSE 0.1448 %RH (shared model alone 1.601)
  *     95 % error bound: 0.2898 %RH
  * Rounding error of fixed (16-bit gate, 16-bit experts) against float64:

@@ -142,7 +142,9 @@ TYPE2_TS_INLINE bool type2_ts_is_valid(const float *value)
 TYPE2_TS_INLINE int32_t type2_ts_rank(uint32_t bits)
 {
     const uint32_t magnitude = bits & ~TYPE2_TS_SIGN_BIT;
-    return (bits == magnitude) ? (int32_t)magnitude : -(int32_t)magnitude;
+    const uint32_t sign = bits >> 31u;
+    /* Minus the magnitude if the sign is set, in two's complement and without a branch. */
+    return ((int32_t)magnitude ^ -(int32_t)sign) + (int32_t)sign;
 }
 
 /* Moves a value into [bounds[0], bounds[1]], and tells whether it had to. */
@@ -174,6 +176,18 @@ static const uint32_t type2_ts_exp2_table[32] TYPE2_TS_ROM = {
     0x3F7B95C2u, 0x3F7C980Fu, 0x3F7DAAC3u, 0x3F7ECD87u,
 };
 
+/* base + base * share. As type2_ts_add_product, but without a copy of base. */
+TYPE2_TS_INLINE float type2_ts_grow(float base, float share)
+{
+#if defined(__GNUC__) && defined(TYPE2_TS_HAS_VMLA)
+    float result = base;
+    __asm__("vmla.f32 %0, %0, %1" : "+t"(result) : "t"(share));
+    return result;
+#else
+    return type2_ts_add_product(base, base, share);
+#endif
+}
+
 /*
  * 2^-t for t >= 0, within 2e-7 of it relatively, and 0 from t = 40 on.
  * With t = k/32 + r and |r| <= 1/64, it is 2^(-k/32) from the table times a polynomial in r.
@@ -194,7 +208,7 @@ TYPE2_TS_INLINE float type2_ts_exp2_minus(float t)
         /* k << 18 takes j off the entry again, and k / 32 off its exponent. */
         coarse.bits = TYPE2_TS_READ(type2_ts_exp2_table[k & 31u]) - (k << 18u);
         series = type2_ts_add_product(-6.93157315e-01f, series, r);
-        result = type2_ts_add_product(coarse.value, coarse.value, type2_ts_multiply(series, r));
+        result = type2_ts_grow(coarse.value, type2_ts_multiply(series, r));
     }
     return result;
 }

@@ -89,6 +89,7 @@ def test_an_offset_that_float32_cannot_resolve(cli, plant):
         assert not Path("tank").exists()
         assert cli(f"{command} --arithmetic float64").status == 0
     assert sensorkiln.load("tank/model.json").predict(plant).dtype == np.float64
+    assert "against float64" not in Path("tank/tank.h").read_text()
 
 
 def test_wrong_arithmetic_is_named_by_row_and_values(cli, exported):

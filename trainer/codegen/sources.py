@@ -15,6 +15,7 @@ from sensorkiln.arithmetic.status import Status
 from sensorkiln.arrays import Array
 from sensorkiln.codegen.environment import render
 from sensorkiln.codegen.expert_tables import expert_tables
+from sensorkiln.codegen.line_breaks import break_long_lines
 from sensorkiln.codegen.names import check_name
 from sensorkiln.codegen.signals import bound_literals, describe_inputs, describe_outputs, with_range
 from sensorkiln.plan.biases import round_bias
@@ -82,7 +83,10 @@ def print_sources(
         **(_floating(tables) if isinstance(tables, FloatTables) else _fixed(plan, tables)),
     }
     files = {".h": "header.h.jinja", ".c": "source.c.jinja", "_selftest.c": "selftest.c.jinja"}
-    return {name + ending: render(template, **context) for ending, template in files.items()}
+    return {
+        name + ending: break_long_lines(render(template, **context))
+        for ending, template in files.items()
+    }
 
 
 def _fixed(plan: Plan, tables: FixedTables) -> dict[str, Any]:

@@ -35,6 +35,8 @@ def describe_validation(record: ModelRecord) -> list[str]:
 
 
 def describe_rounding(record: ModelRecord, rounding: Rounding) -> list[str]:
+    if record.arithmetic == "float64":
+        return ["The model was fitted in float64, so its coefficients are not rounded."]
     figures = zip(record.interface.outputs, rounding.error, rounding.limit, strict=True)
     words = rounding.tables.words if isinstance(rounding.tables, FixedTables) else {}
     sizes = ", ".join(f"{bits}-bit {block}" for block, bits in words.items())
