@@ -46,7 +46,12 @@ def assert_refused(cli, command, cause):
         (f"{FIT} --max-flash 0", "--max-flash"),
         (f"{FIT} --effort 2", "--effort is for the method auto"),
         (f"{FIT} --method auto --effort 0", "effort"),
-        (f"{FIT} --method auto --set n_rules=3", "--method"),
+        (f"{FIT} --method auto --set n_rules=3", "--method that has: ts, smpso-ts"),
+        (f"{FIT} --method auto --set efort=3", "did you mean 'effort'"),
+        ("fit plant.csv -t level", "Missing option '--output'"),
+        (f"{FIT} --metod ts", "--metod"),
+        (f"{FIT} --seed many", "--seed"),
+        ("fitt plant.csv", "fitt"),
         ("demo --chip z80", "z80"),
         ("fit absent.csv -t level -o new.json", "absent.csv"),
         ("predict plant.csv plant.csv", "not a usable model"),
@@ -56,6 +61,10 @@ def assert_refused(cli, command, cause):
 )
 def test_bad_arguments(cli, command, cause):
     assert_refused(cli, command, cause)
+
+
+def test_no_arguments_give_the_help(cli):
+    assert "Commands:" in cli("").out
 
 
 def test_bad_tables(cli, plant):

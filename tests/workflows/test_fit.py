@@ -106,6 +106,16 @@ def test_a_missing_value_does_not_shift_the_lags(batches, caplog):
     assert model.validation.rmse < 1e-3
 
 
+def test_rare_labels_are_not_called_missing(plant, caplog):
+    assayed = plant.assign(level=plant.level[::5])
+    fit(assayed, "level", method="linear")
+    assert "measured in 30 of 150 rows" in caplog.text
+    assert "left out" not in caplog.text
+    assayed.loc[:6, "flow"] = np.nan
+    fit(assayed, "level", method="linear")
+    assert "left out 2 of 30 labelled rows" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("data", "target"),
     [

@@ -37,7 +37,6 @@ if TYPE_CHECKING:
 
 app = Typer(
     add_completion=False,
-    no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )

@@ -45,26 +45,7 @@ def print_predictions(names: list[str], outputs: "Array", status: "Array") -> No
 
 
 def print_verification(verification: "Verification") -> None:
-    for result in verification.targets:
-        found, cost = result.comparison, result.cost
-        say(
-            [
-                f"{result.target} ({result.compiler}): {found.compared} outputs compared, "
-                f"{found.differing or 'none'} differ"
-            ]
-        )
-        if cost:
-            unit, mean, most = "instructions", cost.instructions, cost.max_instructions
-            if cost.cycles is not None:
-                unit, mean, most = "cycles", cost.cycles, cost.max_cycles
-            say(
-                [
-                    f"  flash {cost.flash} B (tables {cost.tables} B), RAM {cost.ram} B, "
-                    f"stack {cost.stack} B, {mean:.0f} {unit} per prediction (at most {most})"
-                ]
-            )
-    if verification.passed:
-        say(["The C is verified: it equals Python in every bit of output and status."])
+    say(str(verification).splitlines())
 
 
 def print_verification_json(verification: "Verification") -> None:

@@ -32,11 +32,21 @@ def make_estimator(
     if method not in _CLASSES:
         raise unknown("method", method, METHODS)
     estimator: PlanRegressor[Any] = resolve_name(_CLASSES[method])(cv=cv, random_state=seed)
-    known = [name for name in estimator.get_params() if name not in _SET_BY_FIT]
     for name in settings:
-        if name not in known and method == "auto":
-            raise InputError(f"auto has no setting {name!r}; name the --method that has it")
-        if name not in known:
-            raise unknown(f"{method} setting", name, known)
+        if name not in _settings_of(method):
+            raise _unknown_setting(method, name)
     estimator.set_params(**settings)
     return estimator
+
+
+def _settings_of(method: str) -> list[str]:
+    parameters = resolve_name(_CLASSES[method])().get_params()
+    return [name for name in parameters if name not in _SET_BY_FIT]
+
+
+def _unknown_setting(method: str, name: str) -> InputError:
+    if owners := [other for other in METHODS if name in _settings_of(other)]:
+        return InputError(
+            f"{method} has no setting {name!r}; choose a --method that has: {', '.join(owners)}"
+        )
+    return unknown(f"{method} setting", name, _settings_of(method))

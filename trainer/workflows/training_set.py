@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 
 from sensorkiln.algorithms.runs import Runs
-from sensorkiln.arrays import Floats, Folds, Ints
+from sensorkiln.arrays import Floats, Folds, Ints, Mask
 from sensorkiln.data import splits
 from sensorkiln.data.lags import held, lagged
 from sensorkiln.data.table import Table
@@ -140,12 +140,7 @@ def training_set(
         _check_past_measured(X, Y, lags, targets)
     causes = "missing values, gaps" if history.clock else "missing values"
     need_rows(int(usable.sum()), f"{causes} and lags leave")
-    if history.lab:
-        # Between assays, a row without a label is the rule.
-        reachable &= np.isfinite(Y).any(axis=1)
-    if n_missing := int((reachable & ~usable).sum()):
-        n_rows = reachable.sum() if history.lab else n_steps
-        notes.warning("left out %d of %d rows with missing values", n_missing, n_rows)
+    _note_unused_rows(reachable & ~usable, Y, bool(history.lab))
     every_X, every_Y = X, Y
     X, Y = X[usable], Y[usable]
     for name, values in zip([name for name, _ in lags] + targets, [*X.T, *Y.T], strict=True):
@@ -208,6 +203,22 @@ def probes_like(rows: Floats, seed: int) -> Floats:
 def need_rows(n_rows: int, cause: str) -> None:
     if n_rows < MIN_ROWS:
         raise InputError(f"too few rows: {cause} {max(n_rows, 0)}, and a fit needs {MIN_ROWS}")
+
+
+def _note_unused_rows(incomplete: Mask, Y: Floats, has_lab: bool) -> None:
+    """Count what is lost. Between assays, a row without a label is the rule and not a loss."""
+    labelled = np.isfinite(Y).any(axis=1)
+    n_rows, kind = len(Y), "rows"
+    if has_lab or labelled.mean() <= 0.5:
+        if not has_lab:
+            notes.warning(
+                "the target is measured in %d of %d rows; errors are scored on those",
+                labelled.sum(),
+                n_rows,
+            )
+        incomplete, n_rows, kind = incomplete & labelled, int(labelled.sum()), "labelled rows"
+    if incomplete.any():
+        notes.warning("left out %d of %d %s with missing values", incomplete.sum(), n_rows, kind)
 
 
 def _check_past_measured(X: Floats, Y: Floats, lags: list[Lag], targets: list[str]) -> None:

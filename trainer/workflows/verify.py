@@ -35,6 +35,22 @@ class TargetResult:
     selftest_passed: bool
     cost: Cost | None
 
+    def __str__(self) -> str:
+        found, cost = self.comparison, self.cost
+        text = (
+            f"{self.target} ({self.compiler}): {found.compared} outputs compared, "
+            f"{found.differing or 'none'} differ"
+        )
+        if not cost:
+            return text
+        unit, mean, most = "instructions", cost.instructions, cost.max_instructions
+        if cost.cycles is not None:
+            unit, mean, most = "cycles", cost.cycles, cost.max_cycles
+        return (
+            f"{text}\n  flash {cost.flash} B (tables {cost.tables} B), RAM {cost.ram} B, "
+            f"stack {cost.stack} B, {mean:.0f} {unit} per prediction (at most {most})"
+        )
+
 
 @dataclass(frozen=True)
 class Verification:
@@ -44,6 +60,10 @@ class Verification:
     @property
     def passed(self) -> bool:
         return not self.problems
+
+    def __str__(self) -> str:
+        verdict = ["The C is verified: it equals Python in every bit of output and status."]
+        return "\n".join([*map(str, self.targets), *verdict * self.passed])
 
 
 class VerificationFailed(CheckFailed):
