@@ -123,3 +123,17 @@ def test_the_trial_notices_a_change_in_any_table(tmp_path):
         source.write_text(original[:digit] + changed + original[digit + 1 :])
         comparison, _ = run_trial(model, firmware, 600, compiler=need_compiler())
         assert comparison.differing, table[1]
+
+
+def test_the_trial_notices_a_change_in_any_constant_of_a_series(tmp_path):
+    model = random_model("rules", logs=[0])
+    firmware = exported(model, tmp_path)
+    source = tmp_path / "sensor.c"
+    original = source.read_text()
+    constants = list(re.finditer(r"series = [^;]*?\d\.(\d)\d+e", original))
+    assert len(constants) >= 3
+    for constant in constants:
+        changed = "1" if constant[1] != "1" else "2"
+        source.write_text(original[: constant.start(1)] + changed + original[constant.end(1) :])
+        comparison, _ = run_trial(model, firmware, 600, compiler=need_compiler())
+        assert comparison.differing, constant[0]

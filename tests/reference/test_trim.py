@@ -37,3 +37,15 @@ def test_an_image_has_the_stated_layout_and_any_damage_is_noticed():
     foreign = replace(trim, fingerprint=1).image(np.array(coefficients))
     bad = [bytes(28), b"\xff" * 28, foreign, *flipped, *(image[:size] for size in range(28))]
     assert all(trim.coefficients(image) is None for image in bad)
+
+
+@pytest.mark.parametrize("arithmetic", ARITHMETICS)
+def test_a_trim_cannot_take_an_output_past_its_limit(arithmetic):
+    model = random_model("trimmed", arithmetic)
+    rows, image = model.record.probes, model.record.plan.trim.image(np.full(6, -32768))
+    unlimited = model.predict(rows, trim=image)[:, 0].astype(float)
+    floor = np.median(unlimited)
+    limited = model.configured(ranges={"y0": (floor, floor + 2 * np.ptp(unlimited))})
+    found, status = limited.predict(rows, trim=image, return_status=True)
+    assert found[:, 0] == pytest.approx(np.maximum(unlimited, floor), abs=0.01 * np.ptp(unlimited))
+    assert (status[unlimited < np.quantile(unlimited, 0.4)] & Status.OUTPUT_LIMITED.value).all()
