@@ -17,6 +17,9 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
+from firmware_tests.exports import WARNINGS
+from firmware_tests.tools import need
+
 ROOT = Path(__file__).parents[2]
 INTERPRETERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 
@@ -54,3 +57,11 @@ def run_page(page, folder):
             assert done.returncode == 0, f"{page}:{block.line} failed:\n{done.stdout}{done.stderr}"
             printed.append(done.stdout)
     return printed
+
+
+def run_snippet(folder, snippet, driver, source):
+    """Complete a page's C with a driver, link it to an export, and return the words it prints."""
+    (folder / "driver.c").write_text(f'#include "{snippet}"\n{driver}')
+    command = [need("cc"), "-std=c99", *WARNINGS, f"-I{Path(source).parent}", "driver.c", source]
+    subprocess.run([*command, "-o", "driver"], cwd=folder, check=True)
+    return subprocess.check_output([folder / "driver"], text=True).split()

@@ -2,8 +2,38 @@ import re
 
 import pytest
 
-from firmware_tests.tools import need
-from tests.docs.pages import run_page
+from firmware_tests.tools import need, need_compiler
+from sensorkiln.data import chamber
+from sensorkiln.verification.chips import CHIPS
+from tests.docs.pages import ROOT, run_page, run_snippet
+
+HYGRO_DRIVER = r"""
+#include <stdio.h>
+
+int main(void)
+{
+    printf("%d ", (int)corrected_humidity(READING, -1500));
+    printf("%d\n", corrected_humidity(READING, 9000) == HYGRO_MISSING);
+    return 0;
+}
+"""
+
+
+def test_every_guide_has_a_test():
+    for guide in (ROOT / "docs/guides").iterdir():
+        assert f"test_{guide.stem.replace('-', '_')}" in globals()
+
+
+def test_sensor_to_arduino(tmp_path):
+    need("bash")
+    need_compiler(chip=CHIPS["atmega328p"])
+    *_, built = run_page("docs/guides/sensor-to-arduino.md", tmp_path)
+    assert "within its budget" in built
+    assert re.search("atmega328p .* none differ", built)
+    driver = HYGRO_DRIVER.replace("READING", str(round(100 * chamber.true_reading(-15, 72))))
+    humidity, is_refused = run_snippet(tmp_path, "correct.c", driver, "libraries/hygro/src/hygro.c")
+    assert int(humidity) == pytest.approx(7200, abs=100)
+    assert is_refused == "1"
 
 
 def test_historian_to_firmware(tmp_path):
