@@ -99,7 +99,7 @@ typedef union {
  * libgcc's Arm routine can misround a difference whose operands' exponents are 33 apart. There,
  * the smaller is taken in two parts, of which the first is subtracted exactly.
  */
-static double heater_add(double a, double b)
+static double heater_careful_add(double a, double b)
 {
     heater_number large;
     heater_number small;
@@ -119,7 +119,19 @@ static double heater_add(double a, double b)
     } else {
         sum = a + b;
     }
-    return heater_rounded(sum);
+    return sum;
+}
+
+HEATER_INLINE double heater_add(double a, double b)
+{
+    heater_number first;
+    heater_number second;
+
+    first.value = a;
+    second.value = b;
+    /* A quick sieve: it catches exponents that are 33 apart either way round, and few others. */
+    const uint32_t gap = ((uint32_t)(first.bits >> 52u) - (uint32_t)(second.bits >> 52u)) + 33u;
+    return heater_rounded(((gap & 0xBDu) == 0u) ? heater_careful_add(a, b) : (a + b));
 }
 
 HEATER_INLINE double heater_subtract(double a, double b)
