@@ -2,7 +2,8 @@
  * heater: linear model with 4 inputs, in float64 arithmetic.
  *
  * Error cross-validated on 5 time blocks; 397 rows, one step ahead:
- *   temperature: RMSE 0.08403 °C (linear baseline 0.08403)
+ *   temperature: RMSE 0.08403 °C (linear baseline 0.08403; repeat the last value 1.908)
+ *     95 % error bound: 0.1708 °C
  * The model was fitted in float64, so its coefficients are not rounded.
  *
  * Usage:
@@ -44,6 +45,9 @@ extern "C" {
 
 /* temperature: trained from 21.95 to 77.65 °C */
 #define HEATER_OUT_TEMPERATURE 0u
+
+/* 95 % of the errors on held-out rows were within this. */
+#define HEATER_ERROR_BOUND_TEMPERATURE 0.1708
 
 /* A set of the flags below. */
 typedef uint_fast16_t heater_status;

@@ -3,6 +3,7 @@
  *
  * Error cross-validated on 5 shuffled folds; 144 rows, from the inputs alone:
  *   humidity: RMSE 0.1254 %RH (linear baseline 2.813)
+ *     95 % error bound: 0.231 %RH
  * Rounding error of float32 against float64:
  *   humidity: RMS 3.1e-06 %RH (limit 0.025)
  *
@@ -40,6 +41,9 @@ extern "C" {
 /* humidity: trained from 10 to 95 %RH */
 /* Limited to 0 and 100. */
 #define HUMIDITY_OUT_HUMIDITY 0u
+
+/* 95 % of the errors on held-out rows were within this. */
+#define HUMIDITY_ERROR_BOUND_HUMIDITY 0.231f
 
 /* A set of the flags below. */
 typedef uint_fast16_t humidity_status;

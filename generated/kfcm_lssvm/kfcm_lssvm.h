@@ -3,8 +3,11 @@
  *
  * Error cross-validated on whole groups; 490 rows, from the inputs alone:
  *   ethanol: RMSE 0.8693 g/l (linear baseline 1.877)
+ *     95 % error bound: 1.834 g/l
  *   sugar: RMSE 2.608 g/l (linear baseline 4.319)
+ *     95 % error bound: 5.02 g/l
  *   biomass: RMSE 0.1737 g/l (linear baseline 0.3407)
+ *     95 % error bound: 0.3484 g/l
  * Rounding error of float32 against float64:
  *   ethanol: RMS 0.0013 g/l (limit 0.17)
  *   sugar: RMS 0.0021 g/l (limit 0.52)
@@ -53,6 +56,11 @@ extern "C" {
 #define KFCM_LSSVM_OUT_SUGAR 1u
 /* biomass: trained from 0.4406 to 8.7371 g/l */
 #define KFCM_LSSVM_OUT_BIOMASS 2u
+
+/* 95 % of the errors on held-out rows were within this. */
+#define KFCM_LSSVM_ERROR_BOUND_ETHANOL 1.834f
+#define KFCM_LSSVM_ERROR_BOUND_SUGAR 5.02f
+#define KFCM_LSSVM_ERROR_BOUND_BIOMASS 0.3484f
 
 /* A set of the flags below. */
 typedef uint_fast16_t kfcm_lssvm_status;

@@ -3,6 +3,7 @@
  *
  * Error cross-validated on 5 shuffled folds; 144 rows, from the inputs alone:
  *   humidity: RMSE 0.1414 %RH (linear baseline 2.813)
+ *     95 % error bound: 0.292 %RH
  * Rounding error of fixed (16-bit gate, 16-bit experts) against float64:
  *   humidity: RMS 0.0065 %RH (limit 0.028)
  *
@@ -42,6 +43,9 @@ extern "C" {
 /* humidity: trained from 10 to 95 %RH */
 /* In counts of 0.01 %RH; limited to 0 and 10000 counts. */
 #define PI_SIGMA_OUT_HUMIDITY 0u
+
+/* 95 % of the errors on held-out rows were within this many counts. */
+#define PI_SIGMA_ERROR_BOUND_HUMIDITY 30
 
 /* The count that stands for no value. Pass it for a failed reading. */
 #define PI_SIGMA_MISSING INT32_MIN

@@ -3,6 +3,7 @@
  *
  * Error cross-validated on 5 shuffled folds; 200 rows, from the inputs alone:
  *   flow: RMSE 0.105 m3/h (linear baseline 0.4076)
+ *     95 % error bound: 0.2002 m3/h
  * Rounding error of fixed (32-bit experts) against float64:
  *   flow: RMS 0.00045 m3/h (limit 0.021)
  *
@@ -42,6 +43,9 @@ extern "C" {
 /* flow: trained from 9.28 to 25.84 m3/h */
 /* In counts of 0.001 m3/h; limited to -123200 and 158320 counts. */
 #define PUMP_FLOW_OUT_FLOW 0u
+
+/* 95 % of the errors on held-out rows were within this many counts. */
+#define PUMP_FLOW_ERROR_BOUND_FLOW 201
 
 /* The count that stands for no value. Pass it for a failed reading. */
 #define PUMP_FLOW_MISSING INT32_MIN

@@ -2,7 +2,8 @@
  * smpso_ts: smpso-ts model with 3 inputs, 6 rules, in fixed arithmetic.
  *
  * Error cross-validated on 5 time blocks; 498 rows, one step ahead:
- *   y: RMSE 0.006081 (linear baseline 0.08737)
+ *   y: RMSE 0.006081 (linear baseline 0.08737; repeat the last value 0.1657)
+ *     95 % error bound: 0.01215
  * Rounding error of fixed (16-bit gate, 16-bit experts) against float64:
  *   y: RMS 0.00036 (limit 0.0012)
  *
@@ -48,6 +49,9 @@ extern "C" {
 /* y: trained from -0.67084 to 4.316 (no unit given) */
 /* In counts of 0.0001; limited to -405654 and 442106 counts. */
 #define SMPSO_TS_OUT_Y 0u
+
+/* 95 % of the errors on held-out rows were within this many counts. */
+#define SMPSO_TS_ERROR_BOUND_Y 122
 
 /* The count that stands for no value. Pass it for a failed reading. */
 #define SMPSO_TS_MISSING INT32_MIN

@@ -3,7 +3,8 @@
  *
  * Error cross-validated on 5 time blocks; 899 rows, one step ahead, in the mode that earlier
  * measurements picked:
- *   y: RMSE 0.2334 (linear baseline 0.6662; previous measurement 0.7742)
+ *   y: RMSE 0.2334 (linear baseline 0.6662; repeat the last value 0.7742)
+ *     95 % error bound: 0.1268
  * Rounding error of float32 against float64:
  *   y: RMS 4.8e-08 (limit 0.047)
  *
@@ -46,6 +47,9 @@ extern "C" {
 
 /* y: trained from -1.7253 to 1.8016 (no unit given) */
 #define SWITCHED_LSSVM_OUT_Y 0u
+
+/* 95 % of the errors on held-out rows were within this. */
+#define SWITCHED_LSSVM_ERROR_BOUND_Y 0.1268f
 
 /* A set of the flags below. */
 typedef uint_fast16_t switched_lssvm_status;

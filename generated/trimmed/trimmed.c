@@ -161,10 +161,10 @@ typedef struct {
 } trimmed_expert;
 
 static const trimmed_expert trimmed_experts[TRIMMED_N_RULES] TRIMMED_ROM = {
-    { { 18021533 }, { { 193, 26968 } } },
-    { { -6890636 }, { { -224, 16263 } } },
-    { { -26059954 }, { { -22480, 12239 } } },
-    { { 2152115 }, { { 1669, 15570 } } },
+    { { 18019083 }, { { 193, 26967 } } },
+    { { -6890336 }, { { -223, 16263 } } },
+    { { -26047513 }, { { -22479, 12239 } } },
+    { { 2150417 }, { { 1669, 15570 } } },
 };
 
 TRIMMED_INLINE void trimmed_ask_expert(uint_fast16_t rule, const int32_t z[], int32_t y[])
@@ -190,10 +190,10 @@ typedef struct {
 } trimmed_premise;
 
 static const trimmed_premise trimmed_premises[TRIMMED_N_RULES] TRIMMED_ROM = {
-    { { -77849105, -112424484 }, { 17710, 22634 } },
-    { { 229679027, -94866621 }, { 34244, 19103 } },
-    { { 143153158, -237533347 }, { 12784, 25812 } },
-    { { 34751779, 80007957 }, { 15533, 25671 } },
+    { { -77847822, -112425057 }, { 17710, 22634 } },
+    { { 229679464, -94867062 }, { 34244, 19103 } },
+    { { 143158560, -237534335 }, { 12784, 25812 } },
+    { { 34755544, 80005613 }, { 15533, 25671 } },
 };
 
 /* Minus log2 of the product of a rule's memberships, in 25 fraction bits. */
@@ -267,9 +267,9 @@ typedef struct {
 } trimmed_term;
 
 static const trimmed_term trimmed_terms[TRIMMED_N_TERMS] TRIMMED_ROM = {
-    { 1885958307, 0 },
+    { 1885958035, 0 },
     { 524288, 59394 },
-    { 17533485, 33671 },
+    { 17533524, 33671 },
 };
 
 static void trimmed_set_term(trimmed_trim *trim, uint_fast16_t term, int32_t coefficient)
@@ -299,7 +299,7 @@ TRIMMED_INLINE void trimmed_trim_inputs(
 
 /* The magic, the format's version, the number of coefficients and this model's fingerprint. */
 static const uint16_t trimmed_trim_header[TRIMMED_TRIM_HEADER_SIZE] TRIMMED_ROM =
-    { 83u, 75u, 84u, 82u, 1u, 3u, 72u, 228u, 177u, 28u, 154u, 17u };
+    { 83u, 75u, 84u, 82u, 1u, 3u, 168u, 44u, 4u, 12u, 28u, 19u };
 
 /* CRC-32 as in zlib and Ethernet. */
 static uint32_t trimmed_crc32(const uint8_t bytes[], uint_fast16_t size)

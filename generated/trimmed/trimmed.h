@@ -3,10 +3,10 @@
  *
  * Error cross-validated on whole units; 1656 rows, after a trim on up to 6 other points of the
  * unit:
- *   humidity: RMSE 0.1448 %RH (shared model alone 1.601)
+ *   humidity: RMSE 0.1448 %RH (shared model alone 1.601; average unit at held-out setpoints 0.125)
  *     95 % error bound: 0.2898 %RH
  * Rounding error of fixed (16-bit gate, 16-bit experts) against float64:
- *   humidity: RMS 0.005 %RH (limit 0.029)
+ *   humidity: RMS 0.0051 %RH (limit 0.029)
  *
  * Usage:
  *

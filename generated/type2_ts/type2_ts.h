@@ -2,7 +2,8 @@
  * type2_ts: type2-ts model with 2 inputs, 3 rules, in float32 arithmetic.
  *
  * Error cross-validated on 5 time blocks; 300 rows, one step ahead:
- *   ph: RMSE 0.6662 (linear baseline 0.8591)
+ *   ph: RMSE 0.6662 (linear baseline 0.8591; repeat the last value 1.3)
+ *     95 % error bound: 1.408
  * Rounding error of float32 against float64:
  *   ph: RMS 1.3e-06 (limit 0.13)
  *
@@ -45,6 +46,9 @@ extern "C" {
 
 /* ph: trained from 5.979 to 11.392 (no unit given) */
 #define TYPE2_TS_OUT_PH 0u
+
+/* 95 % of the errors on held-out rows were within this. */
+#define TYPE2_TS_ERROR_BOUND_PH 1.408f
 
 /* A set of the flags below. */
 typedef uint_fast16_t type2_ts_status;

@@ -39,6 +39,12 @@ def test_matches_a_plain_loop(model, arithmetic):
     assert_allclose(rmse, expected, rtol=2e-3)
 
 
+def test_the_held_value_is_forgotten_when_the_bias_is(model):
+    history = simulated(60).drop(range(30, 35))
+    held = sensorkiln.backtest(model, history, every=20, delay=2).held[:, 0]
+    assert list(np.flatnonzero(np.isnan(held))) == [0, 1, 2, *range(30, 43)]
+
+
 def test_an_assay_changes_nothing_until_it_has_arrived(model):
     history = simulated(300)
     edited = history.assign(level=history["level"] + (history.index == 120))

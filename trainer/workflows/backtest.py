@@ -149,14 +149,17 @@ def _replay(model: Model, recording: Recording, measured: Floats, assays: Assays
     calls = Assays(assays.steps, assays.ages, tables.encode_outputs(assays.values))
     replay = model.replay(rows, recording.restarts, calls)
     n_rejected = int(np.count_nonzero(replay.verdicts & Status.ASSAY_REJECTED))
-    arrived = pd.DataFrame(assays.values).groupby(assays.steps + 1).last()
+    arrived = pd.DataFrame(assays.values).groupby(assays.steps).last().reindex(range(len(rows)))
+    # Like the bias, a held value counts from the next step, and is forgotten at a reset.
+    stretches = np.cumsum(recording.restarts)
+    held = arrived.groupby(stretches).ffill().groupby(stretches).shift()
     result = Backtest(
         outputs=model.outputs,
         correction=interface.correction,
         measured=measured,
         uncorrected=tables.decode(model.run(rows, recording.restarts)[0]).astype(np.float64),
         corrected=tables.decode(replay.outputs).astype(np.float64),
-        held=arrived.reindex(range(len(rows))).ffill().to_numpy(np.float64),
+        held=held.to_numpy(np.float64),
         n_used=len(assays.steps) - n_rejected,
         n_rejected=n_rejected,
     )

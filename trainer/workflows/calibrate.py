@@ -2,7 +2,7 @@
 
 import math
 import operator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -154,14 +154,7 @@ def _serials(table: Table, column: str) -> tuple[Ints, list[str]]:
 
 
 def _numbers(table: Table, names: list[str]) -> Floats:
-    """Read text as missing, so that one unit's "ERR" does not stop the lot."""
-    cells = table.frame[[table.find(name) for name in names]]
-    cleaned = replace(table, frame=cells.where(cells.apply(pd.to_numeric, errors="coerce").notna()))
-    values = np.column_stack([cleaned.numbers(name) for name in names])
-    for name, column in zip(names, values.T, strict=True):
-        if np.isnan(column).all():
-            raise InputError(f"column {name!r} holds no numbers")
-    return values
+    return np.column_stack([table.numbers(name) for name in names])
 
 
 def _fit_lot(

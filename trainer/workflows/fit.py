@@ -137,7 +137,7 @@ def fit(
 
 
 def _check_options(seed: int, select: int | None, group: str | None, unit: str | None) -> None:
-    if not 0 <= seed <= MAX_SEED:
+    if not (isinstance(seed, Integral) and 0 <= seed <= MAX_SEED):
         raise InputError(f"the seed must be from 0 to {MAX_SEED}")
     if select is not None and not (isinstance(select, Integral) and select >= 1):
         raise InputError("--select must be a whole number, at least 1")

@@ -1,8 +1,11 @@
 """A model and its errors in words, for the terminal and the C header."""
 
+from textwrap import wrap
+
 from sensorkiln.plan.fixed.tables import FixedTables
 from sensorkiln.plan.interface import Signal
 from sensorkiln.plan.model_record import ModelRecord
+from sensorkiln.plan.rules import LINE_WIDTH
 from sensorkiln.workflows.rounding import Rounding
 
 
@@ -11,8 +14,15 @@ def summarise(record: ModelRecord) -> list[str]:
         f"{key}={value:.4g}" if isinstance(value, float) else f"{key}={value}"
         for key, value in record.settings.items()
     )
+    model = f"Model: {record.method} with {record.plan.size}" + f" ({settings})" * bool(settings)
     return [
-        f"Model: {record.method} with {record.plan.size}" + f" ({settings})" * bool(settings),
+        *wrap(
+            model,
+            LINE_WIDTH,
+            subsequent_indent="  ",
+            break_long_words=False,
+            break_on_hyphens=False,
+        ),
         f"Inputs: {', '.join(record.interface.tap_names)}",
         *([f"Period: {record.clock.describe()}"] if record.clock else []),
         *describe_validation(record),
