@@ -108,7 +108,7 @@ def predict(bench):
     ours, theirs, rules = rates.values()
     bench.at_most("time on workload A over SVR.predict's", theirs / ours, 0.5)
     bench.at_most("seconds for a million rows of workload B", 1 / rules, 1)
-    frame = plant(50_000 if bench.quick else 500_000, SMALL[1], seed=1)
+    frame = plant(20_000 if bench.quick else 100_000, SMALL[1], seed=1)
     data, rows = bench.table_file("large", frame), []
     for method, model in bench.small_models().items():
         rates = [_rate(model.configured(arithmetic=name).predict, frame) for name in C_TYPES]
@@ -146,7 +146,7 @@ def calibrate(bench):
 
 def inputs(bench):
     """`sensorkiln.fit` with its validation, on rows x inputs. The peer is one fit with none."""
-    bench.fits((200, 1), (200, 100), *([] if bench.quick else [(2000, 20), (2000, 100)]))
+    bench.fits((200, 1), (200, 100), *([] if bench.quick else [(2000, 100)]))
 
 
 def growth(bench):

@@ -8,7 +8,6 @@ import argparse
 import os
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +19,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_limits
 
+from benchmarks.breadth_jobs import ONE_THREAD, timed
 from benchmarks.papers.tables import print_table
 from benchmarks.tasks import load_tasks
 from sensorkiln import LSSVMRegressor, TakagiSugenoRegressor
@@ -27,7 +27,6 @@ from sensorkiln.algorithms.cmeans import fuzzy_cmeans, memberships
 from sensorkiln.arrays import rms
 
 ROUNDS = 30
-ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 
 
 class Rows(NamedTuple):
@@ -35,12 +34,6 @@ class Rows(NamedTuple):
     targets: np.ndarray
     fresh: np.ndarray
     truth: np.ndarray
-
-
-def timed(work):
-    start = time.process_time()
-    result = work()
-    return time.process_time() - start, result
 
 
 def measure(estimator, rows):
