@@ -38,7 +38,7 @@ def validate(fitted: PlanRegressor[Any], data: TrainingSet) -> Validation:
         for caveat in fitted.caveats():
             notes.warning("%s", caveat)
     return Validation(
-        scheme=data.scheme + f" of a sample from {len(scored)} rows" * (not scored.all()),
+        scheme=data.scheme + f" of a sample from {len(held_out)} rows" * (not scored.all()),
         horizon=horizon,
         n_rows=int(scored.sum()),
         rmse=rmse(held_out),
