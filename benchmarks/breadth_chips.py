@@ -12,7 +12,7 @@ from benchmarks.chip_cost import AGREEMENT, measure_peer
 from benchmarks.papers.tables import print_table
 from sensorkiln.verification import runner
 from sensorkiln.verification.chips import CHIPS
-from sensorkiln.workflows.verify import firmware_of
+from sensorkiln.workflows.exporting.verify import firmware_of
 
 N_ROWS = 12
 C_TYPES = {"float32": "float", "float64": "double", "fixed": "float"}

@@ -11,7 +11,7 @@ from benchmarks.papers.tables import print_table
 from sensorkiln.arrays import rms
 from sensorkiln.data import chamber
 from sensorkiln.reference.predict import predict
-from sensorkiln.workflows.trims import fit_trims
+from sensorkiln.workflows.calibration.trims import fit_trims
 
 N_UNITS = 500
 TOLERANCES = (1.0, 0.5, 0.3)

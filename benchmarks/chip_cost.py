@@ -18,7 +18,7 @@ from sensorkiln.verification.chips import find_chip
 from sensorkiln.verification.compilers import find_compiler
 from sensorkiln.verification.emulator import Emulator
 from sensorkiln.verification.image import read_image
-from sensorkiln.workflows.verify import firmware_of
+from sensorkiln.workflows.exporting.verify import firmware_of
 
 NEWLIB = ("--specs=nano.specs", "-lm")
 CHIPS = {"cortex-m4f": NEWLIB, "cortex-m0plus": NEWLIB}

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from sensorkiln.verification.estimate import flash_terms, instruction_terms
-from sensorkiln.workflows.pricing import measure
+from sensorkiln.workflows.budgets.pricing import measure
 from tests.sized_models import sized_models
 
 N_MODELS = 40

@@ -20,7 +20,7 @@ from benchmarks.task_peers import KINDS, Figures, cached, measure, tune
 from benchmarks.tasks import load_tasks
 from sensorkiln.arrays import rms
 from sensorkiln.verification.chips import find_chip
-from sensorkiln.workflows.verify import COST_ROWS, firmware_of, typical_cost
+from sensorkiln.workflows.exporting.verify import COST_ROWS, firmware_of, typical_cost
 
 M4F, M0 = "cortex-m4f", "cortex-m0plus"
 ARITHMETICS = {M4F: "float32", M0: "fixed"}

@@ -27,7 +27,7 @@ from sensorkiln.verification.building import open_workshop
 from sensorkiln.verification.compilers import find_compiler
 from sensorkiln.verification.emulator import Emulator
 from sensorkiln.verification.image import read_image
-from sensorkiln.workflows.training_set import probes_like
+from sensorkiln.workflows.preparation.training_set import probes_like
 
 KINDS = ("SVR", "network", "forest")
 N_FOLDS = 4

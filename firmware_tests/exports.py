@@ -2,8 +2,8 @@
 
 import sensorkiln
 from sensorkiln.verification import runner, stimuli
-from sensorkiln.workflows.trial import run_trial
-from sensorkiln.workflows.verify import firmware_of
+from sensorkiln.workflows.exporting.trial import run_trial
+from sensorkiln.workflows.exporting.verify import firmware_of
 
 WARNINGS = [
     "-Wall",

@@ -15,8 +15,8 @@ from sensorkiln.estimators.auto import Option
 from sensorkiln.plan.budget import Budget
 from sensorkiln.verification.chips import CHIPS
 from sensorkiln.verification.estimate import estimate
-from sensorkiln.workflows import pricing
-from sensorkiln.workflows.sizing import Contest, settle
+from sensorkiln.workflows.budgets import pricing
+from sensorkiln.workflows.budgets.sizing import Contest, settle
 from tests.conftest import cli, plant  # noqa: F401
 from tests.random_models import random_model
 from tests.sized_models import sized_models

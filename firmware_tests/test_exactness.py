@@ -17,7 +17,7 @@ from sensorkiln.plan.model_record import ARITHMETICS
 from sensorkiln.plan.plan import Plan, Scaling
 from sensorkiln.verification import runner
 from sensorkiln.verification.chips import CHIPS
-from sensorkiln.workflows.trial import run_trial
+from sensorkiln.workflows.exporting.trial import run_trial
 from tests.random_models import SHAPES, random_model
 
 # -fbuiltin lets the compiler turn loops into memcpy, as it may in a hosted build.

@@ -23,17 +23,17 @@ if TYPE_CHECKING:
     from sensorkiln.estimators.type2_ts import (
         Type2TakagiSugenoRegressor as Type2TakagiSugenoRegressor,
     )
-    from sensorkiln.workflows.backtest import backtest as backtest
-    from sensorkiln.workflows.calibrate import calibrate as calibrate
+    from sensorkiln.workflows.assessment.backtest import backtest as backtest
+    from sensorkiln.workflows.assessment.report import plots as plots
+    from sensorkiln.workflows.assessment.report import report as report
+    from sensorkiln.workflows.calibration.calibrate import calibrate as calibrate
     from sensorkiln.workflows.cluster import on_cluster as on_cluster
-    from sensorkiln.workflows.convert import convert as convert
-    from sensorkiln.workflows.export import export as export
-    from sensorkiln.workflows.fit import fit as fit
-    from sensorkiln.workflows.model import Model as Model
-    from sensorkiln.workflows.model import load as load
-    from sensorkiln.workflows.report import plots as plots
-    from sensorkiln.workflows.report import report as report
-    from sensorkiln.workflows.verify import verify as verify
+    from sensorkiln.workflows.deployment.model import Model as Model
+    from sensorkiln.workflows.deployment.model import load as load
+    from sensorkiln.workflows.exporting.export import export as export
+    from sensorkiln.workflows.exporting.verify import verify as verify
+    from sensorkiln.workflows.fitting.convert import convert as convert
+    from sensorkiln.workflows.fitting.fit import fit as fit
 
 __version__ = "0.1.0"
 
@@ -41,7 +41,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "LSSVMRegressor": "estimators.lssvm",
     "LinearRegressor": "estimators.linear",
-    "Model": "workflows.model",
+    "Model": "workflows.deployment.model",
     "Status": "arithmetic.status",
     "TakagiSugenoRegressor": "estimators.takagi_sugeno",
     "SMPSOTakagiSugenoRegressor": "estimators.smpso_ts",
@@ -49,17 +49,17 @@ _HOMES = {
     "PiSigmaRegressor": "estimators.pi_sigma",
     "KFCMLSSVMRegressor": "estimators.kfcm_lssvm",
     "SwitchedLSSVMRegressor": "estimators.switched_lssvm",
-    "backtest": "workflows.backtest",
-    "calibrate": "workflows.calibrate",
-    "convert": "workflows.convert",
-    "export": "workflows.export",
-    "fit": "workflows.fit",
-    "load": "workflows.model",
+    "backtest": "workflows.assessment.backtest",
+    "calibrate": "workflows.calibration.calibrate",
+    "convert": "workflows.fitting.convert",
+    "export": "workflows.exporting.export",
+    "fit": "workflows.fitting.fit",
+    "load": "workflows.deployment.model",
     "on_cluster": "workflows.cluster",
     "read_table": "data.reader",
-    "plots": "workflows.report",
-    "report": "workflows.report",
-    "verify": "workflows.verify",
+    "plots": "workflows.assessment.report",
+    "report": "workflows.assessment.report",
+    "verify": "workflows.exporting.verify",
 }
 
 

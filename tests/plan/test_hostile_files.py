@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from sensorkiln import CheckFailed, InputError, Model, fit, load
 from sensorkiln.codegen.packages import find_package
 from sensorkiln.plan import model_file
-from sensorkiln.workflows.export import export_files
+from sensorkiln.workflows.exporting.export import export_files
 from tests.random_models import SHAPES, random_model
 
 CODE = '*/ system("payload"); /*\n#include <payload>\\'

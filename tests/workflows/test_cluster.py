@@ -8,7 +8,8 @@ import pytest
 from joblib import Parallel, delayed
 
 import sensorkiln
-from sensorkiln.workflows import calibrate, cluster
+from sensorkiln.workflows import cluster
+from sensorkiln.workflows.calibration import calibrate
 from tests.lots import pilot_model, simulated_lot
 
 COMMANDS = {

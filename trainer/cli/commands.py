@@ -33,7 +33,7 @@ from sensorkiln.verification.chips import find_chip
 if TYPE_CHECKING:
     from sensorkiln.data.sources import Source
     from sensorkiln.data.table import Table
-    from sensorkiln.workflows.model import Model
+    from sensorkiln.workflows.deployment.model import Model
 
 app = Typer(
     add_completion=False,
@@ -75,7 +75,7 @@ def build(
 ) -> None:
     """Fit a model, write it as C, verify the C and write a report."""
     from sensorkiln.reporting.pages import own_page
-    from sensorkiln.workflows.export import check_destination
+    from sensorkiln.workflows.exporting.export import check_destination
 
     # What can be refused is refused before the fit, which takes time.
     check_destination(output, name, package)
@@ -177,7 +177,7 @@ def verify(
     as_json: Annotated[bool, Option("--json", help="Print the results as JSON.")] = False,
 ) -> None:
     """Compile an export, run it and compare every bit with Python."""
-    from sensorkiln.workflows.verify import VerificationFailed
+    from sensorkiln.workflows.exporting.verify import VerificationFailed
 
     try:
         flags = shlex.split(cflags)
@@ -226,8 +226,8 @@ def demo(chips: Chips = None) -> None:
 def _verify_and_report(
     folder: Path, chips: list[str] | None, data: "Table | None" = None, model: "Model | None" = None
 ) -> None:
-    from sensorkiln.workflows.report import write_report
-    from sensorkiln.workflows.verify import VerificationFailed
+    from sensorkiln.workflows.assessment.report import write_report
+    from sensorkiln.workflows.exporting.verify import VerificationFailed
 
     try:
         printing.print_verification(write_report(folder, data, model, chips or []))
@@ -243,7 +243,7 @@ def _check_chips(chips: list[str] | None) -> None:
 
 
 def _check_budget(model: "Model") -> None:
-    from sensorkiln.workflows.budget_text import budget_complaint
+    from sensorkiln.workflows.budgets.wording import budget_complaint
 
     if complaint := budget_complaint(model.record):
         raise CheckFailed(complaint)
@@ -264,7 +264,7 @@ def _fit(
 
 
 def _export(model: "Model", folder: Path, name: str | None, package: str | None = None) -> None:
-    from sensorkiln.workflows.manifest import read_manifest
+    from sensorkiln.workflows.exporting.manifest import read_manifest
 
     sensorkiln.export(model, folder, name=name, package=package)
     printing.print_rounding(model)

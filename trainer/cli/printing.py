@@ -8,16 +8,16 @@ from sensorkiln.cli.console import say
 
 if TYPE_CHECKING:
     from sensorkiln.arrays import Array
-    from sensorkiln.workflows.model import Model
-    from sensorkiln.workflows.verify import TargetResult, Verification
+    from sensorkiln.workflows.deployment.model import Model
+    from sensorkiln.workflows.exporting.verify import TargetResult, Verification
 
 MAX_RULE_LINES = 40
 
 
 def print_model(model: "Model") -> None:
     from sensorkiln.plan.rules import describe_rules
-    from sensorkiln.workflows.budget_text import describe_front, describe_prices
-    from sensorkiln.workflows.summary import summarise
+    from sensorkiln.workflows.budgets.wording import describe_front, describe_prices
+    from sensorkiln.workflows.deployment.summary import summarise
 
     rules = describe_rules(model.record.plan, model.record.interface)
     if len(rules) > MAX_RULE_LINES:
@@ -29,7 +29,7 @@ def print_model(model: "Model") -> None:
 
 
 def print_rounding(model: "Model") -> None:
-    from sensorkiln.workflows.summary import describe_rounding
+    from sensorkiln.workflows.deployment.summary import describe_rounding
 
     say(describe_rounding(model.record, model.rounding))
 

@@ -1,0 +1,1 @@
+"""What a model costs on a chip, and which model a budget allows."""

@@ -1,0 +1,1 @@
+"""Trims each unit of a lot, and keeps the lot's images and records."""

@@ -1,0 +1,1 @@
+"""A fitted model as users hold it: rounded, run on tables, and put into words."""

@@ -1,0 +1,171 @@
+"""From a model to a folder of C."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sensorkiln import __version__
+from sensorkiln.codegen.names import check_name, name_from_folder
+from sensorkiln.codegen.packages import PLAIN, Package, find_package
+from sensorkiln.codegen.sources import KnownAnswers, print_sources
+from sensorkiln.errors import InputError
+from sensorkiln.plan.fixed.tables import FixedTables
+from sensorkiln.plan.interface import Signal
+from sensorkiln.reference.correction import Assays
+from sensorkiln.verification.stimuli import selftest_cases
+from sensorkiln.workflows.deployment.model import Model, load
+from sensorkiln.workflows.deployment.summary import describe_rounding, describe_validation
+from sensorkiln.workflows.exporting import manifest
+from sensorkiln.workflows.exporting.manifest import (
+    Bound,
+    Entry,
+    Manifest,
+    digest,
+    is_intact,
+    read_manifest,
+)
+from sensorkiln.workflows.files import (
+    PathLike,
+    check_model_path,
+    check_subfolders,
+    remove_files,
+    write_files,
+)
+
+MODEL_FILE = "model.json"
+
+
+@dataclass(frozen=True)
+class Destination:
+    name: str
+    package: Package
+    leftovers: list[str]
+    """Untouched files of an earlier export, which this kind of package does not have."""
+
+
+def export(
+    model: Model | PathLike,
+    folder: PathLike,
+    *,
+    name: str | None = None,
+    package: str | None = None,
+    **deployment: Any,
+) -> Path:
+    """Write a model's C, model.json and manifest.json into a folder, and return the folder.
+
+    `name` prefixes the files and symbols, and defaults to the folder's name. `package` is "cmake",
+    "arduino", "zephyr" or "plain", and defaults to what the folder holds, or else to "plain".
+    Further keywords go to `Model.configured`. Nothing is written if rounding costs more than its
+    limit, or if a file is in the way that is not from an earlier export of the same name.
+    """
+    model, folder = model if isinstance(model, Model) else load(model), Path(folder)
+    destination = check_destination(folder, name, package)
+    files = export_files(model.configured(**deployment), destination.name, destination.package)
+    write_files(folder, files)
+    remove_files(folder, destination.leftovers)
+    return folder
+
+
+def check_destination(folder: Path, name: str | None, kind: str | None) -> Destination:
+    """Refuse a folder in which an export would destroy something, and settle what goes there."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, but an export needs a folder")
+    earlier = read_manifest(folder) if (folder / manifest.FILE_NAME).exists() else None
+    if name is None:
+        name = earlier.name if earlier else name_from_folder(folder.resolve().name)
+    check_name(name)
+    if earlier and earlier.name != name:
+        raise InputError(
+            f"{folder} holds the export {earlier.name!r}; use a folder for each export"
+        )
+    if kind is None:
+        kind = earlier.package if earlier else PLAIN
+    package = find_package(kind)
+    wanted = package.paths(name)
+    # These paths come from the layout, so that an edited manifest cannot name others to delete.
+    before = find_package(earlier.package).paths(name) if earlier else []
+    check_model_path(folder / MODEL_FILE)
+    for file in [*wanted, *before]:
+        check_subfolders(folder, file)
+        path = folder / file
+        is_ours = earlier and is_intact(path, earlier.sha256.get(file))
+        if path.is_symlink() or (path.exists() and not is_ours):
+            raise InputError(
+                f"{path} is not as sensorkiln wrote it; move it away, or choose another folder"
+            )
+    return Destination(name, package, [file for file in before if file not in wanted])
+
+
+def export_files(model: Model, name: str, package: Package) -> dict[str, str]:
+    """Return the text of every file of an export, by its path within the folder."""
+    record = model.record
+    accuracy = describe_validation(record) + describe_rounding(record, model.rounding)
+    sources = print_sources(name, record, model.rounding.tables, _known_answers(model), accuracy)
+    files = package.arrange(name, sources)
+    files[MODEL_FILE] = model.to_json()
+    files[manifest.FILE_NAME] = _manifest(model, name, package, files).encode()
+    return files
+
+
+def _known_answers(model: Model) -> KnownAnswers:
+    cases = selftest_cases(model.record, model.rounding.tables)
+    warm_up = model.record.interface.warm_up
+    rows = np.concatenate([cases[np.arange(warm_up) % (len(cases) - 1)], cases])
+    restarts, assay = np.arange(len(rows)) == 0, None
+    outputs, status = model.run(rows, restarts)
+    if model.record.interface.correction:
+        tables, signals = model.rounding.tables, model.record.interface.outputs
+        drift = [0.05 * signal.span for signal in signals]
+        assay = tables.encode_outputs(tables.decode(outputs[warm_up]) + drift)
+        calls = Assays(np.array([warm_up]), np.array([0]), assay[None])
+        outputs, status, _ = model.replay(rows, restarts, calls)
+    return KnownAnswers(cases, outputs[warm_up:], status[warm_up:], assay)
+
+
+def _manifest(model: Model, name: str, package: Package, files: dict[str, str]) -> Manifest:
+    record, interface = model.record, model.record.interface
+    fixed = model.rounding.tables if isinstance(model.rounding.tables, FixedTables) else None
+    bounds = fixed.prove(record.plan, interface).bounds if fixed else {}
+    bound = record.validation.bound if record.validation else None
+
+    def entry(signal: Signal, **more: Any) -> Entry:
+        return Entry(signal.name, signal.unit, (signal.low, signal.high), signal.limits, **more)
+
+    def rounded(figure: float) -> float:
+        return float(f"{figure:.4g}")
+
+    return Manifest(
+        sensorkiln=__version__,
+        name=name,
+        method=record.method,
+        arithmetic=record.arithmetic,
+        warm_up=interface.warm_up,
+        inputs=[
+            entry(
+                signal,
+                lags=[tap.lag for tap in interface.taps if tap.signal == index],
+                previous_measurement=is_target,
+                resolution=fixed and float(fixed.input_resolutions[index]),
+            )
+            for index, (signal, is_target) in enumerate(
+                zip(interface.inputs, interface.fed_back, strict=True)
+            )
+        ],
+        outputs=[
+            entry(
+                signal,
+                resolution=fixed and float(fixed.output_resolutions[index]),
+                validation_rmse=record.validation and rounded(record.validation.rmse[index]),
+                error_bound_95=None if bound is None else rounded(bound[index]),
+                rounding_error=rounded(model.rounding.error[index]),
+                rounding_limit=rounded(model.rounding.limit[index]),
+            )
+            for index, signal in enumerate(interface.outputs)
+        ],
+        sha256={file: digest(text.encode()) for file, text in files.items()},
+        package=package.kind,
+        word_bits=fixed.words if fixed else {},
+        bounds={name: Bound(*bound) for name, bound in bounds.items()},
+    )

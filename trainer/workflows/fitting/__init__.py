@@ -1,0 +1,1 @@
+"""From prepared rows, or a fitted estimator, to a validated model."""

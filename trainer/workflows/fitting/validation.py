@@ -1,0 +1,77 @@
+"""Scores a fitted estimator on rows that it was not fitted on, beside simpler predictors."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from sensorkiln.algorithms.error_bound import error_bound
+from sensorkiln.arithmetic.floats import FLOAT64
+from sensorkiln.arrays import Floats, Ints, rms
+from sensorkiln.estimators.base import PlanRegressor
+from sensorkiln.estimators.linear import LinearRegressor
+from sensorkiln.estimators.switched_lssvm import SwitchedLSSVMRegressor
+from sensorkiln.messages import notes, progress
+from sensorkiln.plan.floating import round_to_float
+from sensorkiln.plan.model_record import Validation
+from sensorkiln.reference.predict import predict
+from sensorkiln.reference.tracker import Tracker
+from sensorkiln.workflows.preparation.evidence import sample_rows
+from sensorkiln.workflows.preparation.training_set import TrainingSet
+
+
+def validate(fitted: PlanRegressor[Any], data: TrainingSet) -> Validation:
+    held_out = cross_predict(fitted, data) if fitted.held_out_ is None else fitted.held_out_
+    scored = np.isfinite(held_out).all(axis=1)
+
+    def rmse(predictions: Floats) -> Floats:
+        return rms((predictions - data.targets)[scored])
+
+    linear = held_out if isinstance(fitted, LinearRegressor) else _linear_baseline(data)
+    baselines = {"linear baseline": rmse(linear)}
+    horizon = "one step ahead" if data.interface.feedback else "from the inputs alone"
+    if data.last_values is not None:
+        baselines["repeat the last value"] = rmse(data.last_values)
+    if fitted.to_plan().tracks_modes:
+        horizon += ", in the mode that earlier measurements picked"
+    if isinstance(fitted, SwitchedLSSVMRegressor):
+        for caveat in fitted.caveats():
+            notes.warning("%s", caveat)
+    return Validation(
+        scheme=data.scheme + f" of a sample from {len(held_out)} rows" * (not scored.all()),
+        horizon=horizon,
+        n_rows=int(scored.sum()),
+        rmse=rmse(held_out),
+        baselines=baselines,
+        bound=error_bound((held_out - data.targets)[scored]),
+        sample=sample_rows(data.history, data.interface, data.positions, data.targets, held_out),
+    )
+
+
+def cross_predict(estimator: PlanRegressor[Any], data: TrainingSet) -> Floats:
+    """Predict each fold by a copy of the estimator that was fitted on the other rows."""
+    predictions = np.full_like(data.targets, np.nan)
+    folds = data.folds(np.arange(len(data.targets)))
+    for number, (train, test) in enumerate(folds, start=1):
+        progress.info("validating on fold %d of %d", number, len(folds))
+        copy = clone(estimator).set_params(cv=len(folds))
+        copy.fit(data.inputs[train], data.targets[train])
+        predictions[test] = _as_deployed(copy, data, test)
+    return predictions
+
+
+def _as_deployed(fitted: PlanRegressor[Any], data: TrainingSet, rows: Ints) -> Floats:
+    """Predict rows in their order. A tracker of modes starts afresh, and sees only those rows."""
+    plan = fitted.to_plan()
+    if not plan.tracks_modes:
+        return fitted.predict(data.inputs[rows])
+    tracker = Tracker.over(data.positions[rows], data.since_restart[rows])
+    return predict(round_to_float(plan, data.interface, FLOAT64), data.taps[rows], tracker)[0]
+
+
+def _linear_baseline(data: TrainingSet) -> Floats:
+    tuned = LinearRegressor(cv=data.folds(np.arange(len(data.targets))))
+    tuned.fit(data.inputs, data.targets)
+    if tuned.held_out_ is not None and np.isfinite(tuned.held_out_).all():
+        return tuned.held_out_
+    return cross_predict(LinearRegressor(**tuned.chosen_), data)
