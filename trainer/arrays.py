@@ -18,4 +18,4 @@ Folds = list[tuple[Ints, Ints]]
 
 def rms(differences: Array) -> Floats:
     """Return the root mean square of each column."""
-    return np.asarray(np.sqrt(np.mean(np.square(differences, dtype=np.float64), axis=0)))
+    return np.sqrt(np.mean(np.square(differences, dtype=np.float64), axis=0))

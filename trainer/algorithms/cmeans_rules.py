@@ -43,14 +43,13 @@ class CMeansRules:
         gains = np.ones(self.centres.shape[1] + 1)
         if self.projection is not None:
             gains[:-1] += np.linalg.norm(self.projection, axis=1)
-        noise: Floats = sum_noise(self.consequents, gains).max(axis=0)
-        return noise
+        return sum_noise(self.consequents, gains).max(axis=0)
 
 
 def regressors(features: Floats, centres: Floats) -> Floats:
     """Return each membership times (features, 1): the output is linear in these."""
     affine = np.column_stack([features, np.ones(len(features))])
-    products: Floats = memberships(features, centres)[:, :, None] * affine[:, None]
+    products = memberships(features, centres)[:, :, None] * affine[:, None]
     return products.reshape(len(affine), -1)
 
 
@@ -71,7 +70,7 @@ def consequent_penalty(
         squares = ((design @ (inverse @ cross) - targets) ** 2).sum() / targets.shape[1]
         n_free = max(len(targets) - np.vdot(inverse, gram), 1e-3)
         strength = shrinkage * np.clip(squares / n_free, LEAST_MSE, 1.0)
-    return np.asarray(max(strength, least) * shape)
+    return max(strength, least) * shape
 
 
 class CentreFitness:
@@ -98,7 +97,7 @@ class CentreFitness:
         centres = points.reshape(len(points), *self._shape)
         step = len(self._design)
         terms = [self._terms(centres[at : at + step]) for at in range(0, len(points), step)]
-        return np.asarray(np.concatenate(terms) @ self._weights)
+        return np.concatenate(terms) @ self._weights
 
     def _terms(self, centres: Floats) -> Floats:
         """Return J_m and the MSE as (sets, 2), for (sets, rules, features) centres."""

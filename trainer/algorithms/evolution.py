@@ -61,7 +61,7 @@ def differential_evolution(
         raise InputError(f"n_members must be from {FEWEST_MEMBERS} to n_evaluations")
 
     def placed(shares: Floats) -> Floats:
-        return np.asarray(np.minimum(lows + shares * (highs - lows), highs))
+        return np.minimum(lows + shares * (highs - lows), highs)
 
     def costs_of(shares: Floats) -> Floats:
         return np.fmin(cost(placed(shares)), np.inf)

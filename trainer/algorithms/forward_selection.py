@@ -55,7 +55,7 @@ def _curves(inputs: Floats, n_pieces: int) -> Floats:
     ramps -= ramps.mean(axis=2, keepdims=True)
     lengths = np.sqrt(np.einsum("cpr,cpr->cp", ramps, ramps))
     ramps /= np.where(lengths > 0, lengths, 1)[:, :, None]
-    return np.asarray(ramps)
+    return ramps
 
 
 class _AdditiveFit:
@@ -94,9 +94,9 @@ class _AdditiveFit:
         size = len(chosen) * self._own.shape[1]
         among = np.hstack([self._with_column(one)[chosen].reshape(size, -1) for one in chosen])
         whiten = np.linalg.inv(np.linalg.cholesky(among + RIDGE * np.eye(size)))
-        return np.asarray(whiten, float), whiten @ self._with_targets[chosen].reshape(size, -1)
+        return whiten, whiten @ self._with_targets[chosen].reshape(size, -1)
 
 
 def _weighted_squares(vectors: Floats, matrices: Floats) -> Floats:
     """Return v' inverse(M) v for each column's pair, summed over the targets."""
-    return np.asarray((vectors * np.linalg.solve(matrices, vectors)).sum(axis=(1, 2)))
+    return (vectors * np.linalg.solve(matrices, vectors)).sum(axis=(1, 2))

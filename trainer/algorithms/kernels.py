@@ -20,7 +20,7 @@ class GaussianKernel:
     widths: Floats
 
     def __call__(self, rows: Floats, vectors: Floats) -> Floats:
-        values: Floats = cdist(rows / self.widths, vectors / self.widths, "sqeuclidean")
+        values = cdist(rows / self.widths, vectors / self.widths, "sqeuclidean")
         values *= -0.5
         # The floor keeps subnormal numbers, which are very slow, out of later products.
         return np.exp(np.maximum(values, -100.0, out=values), out=values)
@@ -40,8 +40,7 @@ class PolynomialKernel:
         return (1 + rows @ vectors.T / self.sigma**2) ** self.degree
 
     def diagonal(self, rows: Floats) -> Floats:
-        values: Floats = (1 + (rows**2).sum(axis=1) / self.sigma**2) ** self.degree
-        return values
+        return (1 + (rows**2).sum(axis=1) / self.sigma**2) ** self.degree
 
 
 Kernel = GaussianKernel | PolynomialKernel
@@ -74,13 +73,12 @@ class KernelBasis:
 
     def features(self, rows: Floats) -> Floats:
         values = self.kernel(rows, self.vectors)
-        solved: Floats = solve_triangular(self.factor, values.T, lower=True, check_finite=False)
+        solved = solve_triangular(self.factor, values.T, lower=True, check_finite=False)
         return solved.T
 
     def vector_weights(self, feature_weights: Floats) -> Floats:
         """Turn (features, columns) weights into those of the same sum over kernel values."""
-        weights: Floats = solve_triangular(self.factor, feature_weights, lower=True, trans="T")
-        return weights
+        return solve_triangular(self.factor, feature_weights, lower=True, trans="T")
 
     def path_weights(self, path: list[Affine]) -> Floats:
         """Return the weights of the kernel values as (fits, vectors, targets)."""

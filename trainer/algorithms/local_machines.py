@@ -113,9 +113,7 @@ class LocalMachine:
             def cost(points: Floats) -> Floats:
                 widths, penalties = steps(points)
                 tables = np.array([assessed(width).costs[contest] for width in widths])
-                return np.asarray(
-                    np.take_along_axis(tables, penalties[:, None], 1).mean(axis=(1, 2))
-                )
+                return np.take_along_axis(tables, penalties[:, None], 1).mean(axis=(1, 2))
 
             n_members = min(MEMBERS_PER_DIMENSION * len(counts), MOST_MEMBERS)
             optimum = differential_evolution(

@@ -80,13 +80,13 @@ def fit_consequents(
 
     def penalised(penalty: float) -> Floats:
         diagonal = np.maximum(penalty * pulls, moments.least_penalty)
-        return np.asarray(moments.gram + np.diag(diagonal))
+        return moments.gram + np.diag(diagonal)
 
     path = []
     for shrinkage in shrinkages:
         mse = max(total / targets.size, LEAST_MSE)
         for _ in range(NOISE_ROUNDS):
-            weights = np.asarray(np.linalg.solve(penalised(shrinkage * mse), moments.cross), float)
+            weights = np.linalg.solve(penalised(shrinkage * mse), moments.cross).astype(float)
             explained = np.vdot(weights, 2 * moments.cross - moments.gram @ weights)
             mse = max(float(total - explained) / targets.size, LEAST_MSE)
         gram = penalised(shrinkage * mse)
@@ -94,7 +94,7 @@ def fit_consequents(
             least = LEAST_REDUCTION * mse
             weights = orthogonal_least_squares(gram, moments.cross, least, n_forced=n_features)
         else:
-            weights = np.asarray(np.linalg.solve(gram, moments.cross), float)
+            weights = np.linalg.solve(gram, moments.cross).astype(float)
         path.append(_per_rule(weights, moments, centres))
     return path
 

@@ -30,8 +30,7 @@ class Exemplars:
 
     def select(self, inputs: Floats) -> Ints:
         nearest = cdist(inputs * self.stretch, self.points, "sqeuclidean").argmin(axis=1)
-        modes: Ints = self.modes[nearest]
-        return modes
+        return self.modes[nearest]
 
 
 def place_exemplars(inputs: Floats, modes: Ints, likelihoods: Floats, seed: int) -> Exemplars:
@@ -67,7 +66,7 @@ def track_modes(predictions: Floats, targets: Floats, forgetting: float) -> Ints
     """
     errors = np.abs(predictions - targets[:, None]).sum(axis=2)
     misfits = lfilter([0, 1], [1, -forgetting], errors, axis=0)
-    return np.asarray(misfits.argmin(axis=1))
+    return misfits.argmin(axis=1)
 
 
 def best_forgetting(predictions: Floats, targets: Floats) -> float:
@@ -79,8 +78,8 @@ def best_forgetting(predictions: Floats, targets: Floats) -> float:
 
 def _spread_over(rows: Floats, count: int, seed: int) -> Floats:
     if count == 1 or len(rows) <= count:
-        return np.asarray(rows.mean(axis=0, keepdims=True))
-    return np.asarray(kmeans_plusplus(rows, count, random_state=seed)[0])
+        return rows.mean(axis=0, keepdims=True)
+    return kmeans_plusplus(rows, count, random_state=seed)[0]
 
 
 def _refined(start: Floats, inputs: Floats, likelihoods: Floats) -> Floats:

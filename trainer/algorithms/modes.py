@@ -150,10 +150,12 @@ class _Mixture:
         return weighted @ self.features, weighted @ self.targets
 
     def _solved(self, grams: Floats, crosses: Floats) -> Floats:
-        return np.asarray(np.linalg.solve(grams + self.variance * np.eye(grams.shape[1]), crosses))
+        return np.linalg.solve(grams + self.variance * np.eye(grams.shape[1]), crosses).astype(
+            float
+        )
 
     def _explained(self, grams: Floats, crosses: Floats) -> Floats:
-        return np.asarray((self._solved(grams, crosses) * crosses).sum(axis=(1, 2)))
+        return (self._solved(grams, crosses) * crosses).sum(axis=(1, 2))
 
 
 def _merging(mixture: _Mixture) -> Iterator[Partition]:

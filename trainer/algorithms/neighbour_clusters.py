@@ -19,7 +19,7 @@ def relative_reach(rows: Floats, n_neighbours: int = NEIGHBOURS) -> Floats:
     if n_neighbours == 0:
         return np.ones(1)
     distances, _ = KDTree(rows).query(rows, range(2, n_neighbours + 2))
-    reach: Floats = distances.mean(axis=1)
+    reach = distances.mean(axis=1)
     return np.clip(reach / reach.mean(), *REACH_LIMITS) if reach.any() else np.ones(len(rows))
 
 
@@ -51,7 +51,7 @@ def neighbour_centres(rows: Floats, radius: float | None, most: int) -> Floats:
     Without a radius, one is sought that gives `most` clusters; small ones then count too.
     """
     if most == 1:
-        return np.asarray(rows.mean(axis=0, keepdims=True))
+        return rows.mean(axis=0, keepdims=True)
     reach = relative_reach(rows)
     least = max(LEAST_MEMBERS, LEAST_SHARE * len(rows))
     if radius is not None:

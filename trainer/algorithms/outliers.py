@@ -15,13 +15,13 @@ def robust_spread(errors: Floats) -> Floats:
     median, upper = np.quantile(sizes, [0.5, 0.8], axis=0)
     # The floors are for a target that mostly rests at one value.
     floor = np.maximum(0.2 * upper, 1e-4 * sizes.mean(axis=0) + 1e-12)
-    return np.asarray(np.maximum(MEDIAN_TO_SIGMA * median, floor))
+    return np.maximum(MEDIAN_TO_SIGMA * median, floor)
 
 
 def student_weights(errors: Floats) -> Floats:
     """Weigh each row as Student's t would, by its worst target."""
     worst = (np.abs(errors) / robust_spread(errors)).max(axis=1)
-    return np.asarray(1 / (1 + worst**2 / STUDENT_DEGREES))
+    return 1 / (1 + worst**2 / STUDENT_DEGREES)
 
 
 def clip_outliers(errors: Floats) -> Floats:

@@ -22,7 +22,7 @@ def overlap_widths(centres: Floats, overlap: float) -> Floats:
         return np.ones(1)
     apart = cdist(centres, centres)
     np.fill_diagonal(apart, np.inf)
-    return np.asarray(np.maximum(overlap * apart.min(axis=1), LEAST_WIDTH))
+    return np.maximum(overlap * apart.min(axis=1), LEAST_WIDTH)
 
 
 def direct_weights(

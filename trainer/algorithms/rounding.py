@@ -15,8 +15,7 @@ def sum_noise(weights: Floats, term_sizes: Floats | float = 1.0) -> Floats:
     """
     n_terms = weights.shape[-2]
     norm = np.linalg.norm(weights * np.reshape(term_sizes, (-1, 1)), axis=-2)
-    noise: Floats = FLOAT32_EPSILON * (1 + np.sqrt(n_terms) / 4) * norm
-    return noise
+    return FLOAT32_EPSILON * (1 + np.sqrt(n_terms) / 4) * norm
 
 
 def tolerable_noise(rmse: Floats, span: Floats) -> Floats:

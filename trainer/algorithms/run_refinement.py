@@ -58,7 +58,7 @@ class RunRefinement(Refinement):
         curvature = self._normal_equations(targets, targets)[0][self._n_gate :, self._n_gate :]
         shape = (targets.shape[1], n_rules, n_features + 1)
         shared = curvature.reshape(shape * 2).sum(axis=(1, 4)) / len(targets)
-        penalty: Floats = np.einsum("aibj,rs->aribsj", shared, np.eye(n_rules) - 1 / n_rules)
+        penalty = np.einsum("aibj,rs->aribsj", shared, np.eye(n_rules) - 1 / n_rules)
         return penalty.reshape(curvature.shape)
 
     def _simulated(self, parameters: Floats) -> tuple[Floats, Floats]:
@@ -111,11 +111,11 @@ class Stepper:
 
     def __call__(self, inputs: Floats) -> Floats:
         if self._lone:
-            return np.asarray(inputs.dot(self._lone[0]) + self._lone[1])
+            return inputs.dot(self._lone[0]) + self._lone[1]
         terms = inputs.dot(self._weights) + self._offsets
         exponents = np.square(terms[:, : self._n_gate]).dot(self._by_rule)
         strengths = np.exp(exponents - np.maximum.reduce(exponents, axis=1, keepdims=True))
-        blend: Floats = (strengths * terms[:, self._n_gate :]).dot(self._by_target)
+        blend = (strengths * terms[:, self._n_gate :]).dot(self._by_target)
         blend /= strengths.dot(self._by_target)
         return blend
 
@@ -130,5 +130,5 @@ def _through_loop(runs: Runs, direct: Floats, slopes: Floats) -> Floats:
         (slopes[step, target, loop], places), shape=(size, size)
     )
     total = spsolve_triangular(system, direct.reshape(size, -1), unit_diagonal=True)
-    bounded: Floats = np.nan_to_num(total).clip(-MAX_SENSITIVITY, MAX_SENSITIVITY)
+    bounded = np.nan_to_num(total).clip(-MAX_SENSITIVITY, MAX_SENSITIVITY)
     return bounded.reshape(direct.shape)

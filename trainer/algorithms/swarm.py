@@ -111,7 +111,7 @@ def roulette(values: Floats, random: np.random.Generator) -> Ints:
     tied = ~odds.any(axis=1)
     odds[tied] = values[tied] == values[tied].min(axis=1, keepdims=True)
     wheel = odds.cumsum(axis=1)
-    return np.asarray(np.argmax(wheel > random.random((len(wheel), 1)) * wheel[:, -1:], axis=1))
+    return np.argmax(wheel > random.random((len(wheel), 1)) * wheel[:, -1:], axis=1)
 
 
 class _Swarm:

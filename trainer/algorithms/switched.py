@@ -106,7 +106,7 @@ class SwitchedFitter:
 
 
 def _squares(experts: Sequence[LocalModel], inputs: Floats, targets: Floats) -> Floats:
-    return np.asarray(((predict_each(experts, inputs) - targets[:, None]) ** 2).sum(axis=2))
+    return ((predict_each(experts, inputs) - targets[:, None]) ** 2).sum(axis=2)
 
 
 def _validated_cost(experts: Sequence[LocalModel], modes: Ints, n_targets: int) -> float:

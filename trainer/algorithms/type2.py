@@ -38,7 +38,7 @@ class Mixture:
         logs = -0.5 * np.einsum("rfn,rfn->rn", whitened, whitened)
         logs -= np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1, keepdims=True)
         logs -= logs.max(axis=0)
-        return np.asarray(logs - np.log(self.weights @ np.exp(logs)))
+        return logs - np.log(self.weights @ np.exp(logs))
 
 
 @dataclass(frozen=True)
@@ -58,20 +58,20 @@ class Type2Rules(Rules):
         if self.mixture:
             logs = np.minimum(logs, self.mixture.log_secondary(features))
         # The cap keeps subnormal numbers, which are very slow, out of later products.
-        strengths: Floats = np.exp(np.maximum(logs - logs.max(axis=0), -100.0))
+        strengths = np.exp(np.maximum(logs - logs.max(axis=0), -100.0))
         strengths /= strengths.sum(axis=0)
         return strengths.T
 
     def predict(self, inputs: Floats) -> Floats:
         features = project(inputs, self.projection)
         local = self.consequents[..., :-1] @ features.T + self.consequents[..., -1:]
-        return np.asarray(np.einsum("trn,nr->nt", local, self.strengths(features)))
+        return np.einsum("trn,nr->nt", local, self.strengths(features))
 
 
 def global_covariance(features: Floats) -> Floats:
     """Return the covariance of standardised rows, made safely invertible."""
     gaps = features - features.mean(axis=0)
-    return np.asarray(gaps.T @ gaps / len(gaps) + LEAST_VARIANCE * np.eye(gaps.shape[1]))
+    return gaps.T @ gaps / len(gaps) + LEAST_VARIANCE * np.eye(gaps.shape[1])
 
 
 def cluster_statistics(features: Floats, centres: Floats, labels: Ints, blur: float) -> Mixture:
@@ -152,4 +152,4 @@ def fit_type2(
 
 def _floored(weights: Floats) -> Floats:
     floored = np.maximum(weights, LEAST_WEIGHT)
-    return np.asarray(floored / floored.sum())
+    return floored / floored.sum()

@@ -29,7 +29,7 @@ def setpoints(targets: Floats, n_units: int) -> Ints | None:
         levels = np.split(ordered, np.flatnonzero(np.diff(ordered) > near / 2) + 1)
         held = [level for level in levels if np.ptp(level) <= 2 * near and len(level) >= n_units]
         if len(held) >= MIN_SETPOINTS and 2 * sum(map(len, held)) > len(values):
-            return np.asarray(np.searchsorted([level[-1] for level in levels], values))
+            return np.searchsorted([level[-1] for level in levels], values)
     return None
 
 

@@ -33,7 +33,7 @@ class Spread:
         n_units, n_terms = self.coefficients.shape
         trust = n_units / (n_units + n_terms)
         shrunk = self.covariance * np.where(np.eye(n_terms), 1, trust)
-        return np.asarray((shrunk + shrunk.T) / 2 * n_units / chi2.ppf(1 - CONFIDENCE, n_units - 1))
+        return (shrunk + shrunk.T) / 2 * n_units / chi2.ppf(1 - CONFIDENCE, n_units - 1)
 
 
 def learn_spread(shared: Shared, points: Points, max_terms: int) -> Spread:

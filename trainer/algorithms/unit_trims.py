@@ -117,4 +117,4 @@ def most_probable(
 
 
 def squared_distances(vectors: Floats, precision: Floats) -> Floats:
-    return np.asarray(((precision * vectors[:, None]).sum(axis=2) * vectors).sum(axis=1))
+    return ((precision * vectors[:, None]).sum(axis=2) * vectors).sum(axis=1)

@@ -145,8 +145,7 @@ class PlanRegressor(RegressorMixin, BaseEstimator, ABC, Generic[Model]):
 
 def one_thread() -> AbstractContextManager[object]:
     """Hold BLAS to one thread. More would slow small matrices, and tie results to the cores."""
-    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1)
-    return limit
+    return _thread_pools().limit(limits=1)
 
 
 @cache

@@ -36,7 +36,7 @@ def feature_projection(inputs: Floats, targets: Floats) -> Floats | None:
     if n_features == len(varying) and varying.all():
         return None
     if n_features == varying.sum():
-        return np.asarray(np.eye(len(varying))[varying])
+        return np.eye(len(varying))[varying]
     return supervised_projection(inputs, targets, n_features)
 
 

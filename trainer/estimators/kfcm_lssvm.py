@@ -44,7 +44,7 @@ class MultiModel:
         rows = inputs[:, self.columns]
         shares = memberships(rows, self.centres, softness=self.softness)
         local = [machine.predict(rows) for machine in self.machines]
-        return np.asarray(np.einsum("nc,cnt->nt", shares, local))
+        return np.einsum("nc,cnt->nt", shares, local)
 
 
 class _Candidate(NamedTuple):

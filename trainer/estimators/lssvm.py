@@ -245,5 +245,4 @@ def _term_sizes(basis: KernelBasis, inputs: Floats) -> Floats:
     """Return each vector's RMS kernel value, times the growth of rounding errors in a power."""
     values = basis.kernel(inputs[sample_rows(len(inputs), 1000, seed=0)], basis.vectors)
     growth = basis.kernel.degree if isinstance(basis.kernel, PolynomialKernel) else 1
-    sizes: Floats = growth * np.sqrt((values**2).mean(axis=0))
-    return sizes
+    return growth * np.sqrt((values**2).mean(axis=0))

@@ -61,7 +61,7 @@ class GaussianGate(Record, frozen=True, tag="gaussian"):
 
     def largest_distance(self, z: Floats) -> Floats:
         """Bound each rule's distance, for features of magnitude up to z."""
-        return np.asarray(np.sum((np.abs(self.shifts) + self.slopes * z) ** 2, axis=1))
+        return np.sum((np.abs(self.shifts) + self.slopes * z) ** 2, axis=1)
 
 
 class Type2Gate(Record, frozen=True, tag="type2"):
@@ -117,7 +117,7 @@ class Type2Gate(Record, frozen=True, tag="type2"):
 
     def largest_distance(self, z: Floats) -> Floats:
         whitened = np.abs(self.shifts) + np.abs(self.whitening) @ z
-        mixture: Floats = self.floors + np.sum(whitened**2, axis=1)
+        mixture = self.floors + np.sum(whitened**2, axis=1)
         return self.primary.largest_distance(z) + mixture
 
 
@@ -145,7 +145,7 @@ class CMeansGate(Record, frozen=True, tag="cmeans"):
         return int(self.centres.shape[1])
 
     def largest_distance(self, z: Floats) -> Floats:
-        return np.asarray(np.sum((np.abs(self.centres) + z) ** 2, axis=1))
+        return np.sum((np.abs(self.centres) + z) ** 2, axis=1)
 
 
 class NearestGate(Record, frozen=True, tag="nearest"):
@@ -173,7 +173,7 @@ class NearestGate(Record, frozen=True, tag="nearest"):
         return len(self.stretch)
 
     def largest_distance(self, z: Floats) -> Floats:
-        return np.asarray(np.sum((np.abs(self.exemplars) + np.abs(self.stretch) * z) ** 2, axis=1))
+        return np.sum((np.abs(self.exemplars) + np.abs(self.stretch) * z) ** 2, axis=1)
 
 
 class ResidualGate(Record, frozen=True, tag="residual"):

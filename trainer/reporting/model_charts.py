@@ -64,15 +64,13 @@ def membership_charts(record: ModelRecord) -> list[Chart]:
 
 def _degrees(gate: GaussianGate | CMeansGate, rule: int, feature: int, z: Floats) -> Floats:
     if isinstance(gate, GaussianGate):
-        return np.asarray(
-            np.exp2(-((gate.shifts[rule, feature] + gate.slopes[rule, feature] * z) ** 2))
-        )
+        return np.exp2(-((gate.shifts[rule, feature] + gate.slopes[rule, feature] * z) ** 2))
     # These memberships do not factor by input, so this is a cut through the rule's own centre.
     points = np.tile(gate.centres[rule], (len(z), 1))
     points[:, feature] = z
     squares = ((points[:, None] - gate.centres) ** 2).sum(axis=2) + 1e-12
     strengths = (np.sqrt(squares + b**2) + b if (b := gate.softness) else 1) / squares
-    return np.asarray(strengths[:, rule] / strengths.sum(axis=1))
+    return strengths[:, rule] / strengths.sum(axis=1)
 
 
 def response_charts(record: ModelRecord, output: int) -> list[Chart]:

@@ -40,7 +40,7 @@ def trial(record: ModelRecord, tables: Tables, n_rows: int) -> tuple[Array, Mask
 
     def like_training() -> Floats:
         near, other = random.choice(_probes(record), (2, shape[0]))
-        return np.asarray(near + random.uniform(0, 0.2, (shape[0], 1)) * (other - near))
+        return near + random.uniform(0, 0.2, (shape[0], 1)) * (other - near)
 
     reach = 10 ** random.uniform(-1, 4, (shape[0], 1))
     far = like_training() + spans * reach * random.normal(size=shape)

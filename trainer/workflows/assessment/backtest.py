@@ -37,7 +37,7 @@ class Backtest:
     @property
     def n_rows(self) -> Ints:
         """The steps that all three are scored on."""
-        return np.asarray(np.isfinite(self._truth).sum(axis=0))
+        return np.isfinite(self._truth).sum(axis=0)
 
     @property
     def rmse_uncorrected(self) -> Floats:
@@ -216,4 +216,4 @@ def _arrivals(samples: _Samples, timeline: Timeline, delay: int | str) -> Ints:
     latest = np.searchsorted(clock, due + SLACK * period, side="right") - 1
     # One that arrives during a gap is handed in after the reset.
     in_gap = np.append(timeline.restarts[1:], True)[latest] & (due - clock[latest] > period)
-    return np.asarray(latest + in_gap)
+    return latest + in_gap

@@ -55,7 +55,7 @@ class ScaledModel:
     def __call__(self, scaled: Floats) -> Floats:
         scale, unscale = self.plan.scale, self.plan.unscale
         outputs, _ = predict(self.tables, scaled / scale.gain + scale.offset)
-        return np.asarray((outputs - unscale.offset) / unscale.gain)
+        return (outputs - unscale.offset) / unscale.gain
 
     def points(self, inputs: Floats, targets: Floats, units: Ints) -> Points:
         scale, unscale = self.plan.scale, self.plan.unscale
@@ -97,7 +97,7 @@ def fit_trims(model: Model, inputs: Floats, targets: Floats, unit_of_point: Ints
     def errors(shares: Floats, rows: Ints) -> Floats:
         trims = as_coefficients(shares)[unit_of_point[rows]]
         outputs, _ = predict(tables, tables.encode(inputs[rows]), trims=trims)
-        return np.asarray(tables.decode(outputs) - targets[rows])
+        return tables.decode(outputs) - targets[rows]
 
     held_out, folds = np.empty(targets.shape), numbers % MAX_FOLDS
     for fold in np.unique(folds):
@@ -135,6 +135,6 @@ def _refusals(population: Population, shares: Floats, n_distinct: Ints) -> list[
             )
         return None
 
-    precision = np.asarray(np.linalg.inv(population.covariance), float)
+    precision = np.linalg.inv(population.covariance).astype(float)
     distances = np.sqrt(squared_distances(shares, precision))
     return list(map(refusal, n_distinct, np.abs(shares).max(axis=1), distances))

@@ -38,7 +38,7 @@ class Rounding:
 
 
 def rounding_limit(record: ModelRecord) -> Floats:
-    spans: Floats = np.array([signal.span for signal in record.interface.outputs])
+    spans = np.array([signal.span for signal in record.interface.outputs])
     if record.max_rounding_error:
         return np.full(len(spans), record.max_rounding_error)
     if record.validation:

@@ -151,7 +151,7 @@ class _Fold:
         points = shared.points(lot.inputs[few], lot.targets[few], lot.units[few])
         trims = as_coefficients(shared.shares(population, points, lot.n_units))[lot.units[rest]]
         outputs = [predict(tables, lot.inputs[rest], trims=own)[0] for own in (trims, None)]
-        return lot.members[rest], np.asarray(np.array(outputs) - lot.targets[rest])
+        return lot.members[rest], np.array(outputs) - lot.targets[rest]
 
 
 def _validate(estimator: PlanRegressor[Any], folds: list[_Fold]) -> Validation:
@@ -177,8 +177,7 @@ def _validate(estimator: PlanRegressor[Any], folds: list[_Fold]) -> Validation:
 def _with_settings(estimator: PlanRegressor[Any], chosen: dict[str, Any]) -> PlanRegressor[Any]:
     """Return an unfitted copy that does not search again for what was chosen."""
     settings = {key: value for key, value in chosen.items() if key in estimator.get_params()}
-    copy: PlanRegressor[Any] = clone(estimator).set_params(**settings | {"cv": 5})
-    return copy
+    return clone(estimator).set_params(**settings | {"cv": 5})
 
 
 def _check(lot: _Lot, estimator: PlanRegressor[Any]) -> None:

@@ -112,7 +112,7 @@ def _predict(record: ModelRecord, history: History, steps: Ints) -> Floats:
     span = slice(max(steps.min() - interface.warm_up, 0), steps.max() + 1)
     tables = round_to_float(record.plan, interface, FLOAT64)
     outputs, _ = stream.run(interface, tables, np.column_stack(columns)[span], restarts[span])
-    return np.asarray(outputs[steps - span.start], np.float64)
+    return outputs[steps - span.start]
 
 
 @contextmanager

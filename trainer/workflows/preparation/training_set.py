@@ -197,7 +197,7 @@ def probes_like(rows: Floats, seed: int) -> Floats:
     """Return mixtures of two rows each, which resemble the data without being a copy of it."""
     random = np.random.default_rng(seed)
     near, other = rows[random.integers(len(rows), size=(2, N_PROBES))]
-    return np.asarray(near + random.uniform(0.02, 0.2, (N_PROBES, 1)) * (other - near))
+    return near + random.uniform(0.02, 0.2, (N_PROBES, 1)) * (other - near)
 
 
 def need_rows(n_rows: int, cause: str) -> None:
