@@ -1,4 +1,4 @@
-"""The array types that the whole package passes around, and its measure of error."""
+"""The array types that the whole package passes around, and two helpers on them."""
 
 from typing import Any
 
@@ -19,3 +19,8 @@ Folds = list[tuple[Ints, Ints]]
 def rms(differences: Array) -> Floats:
     """Return the root mean square of each column."""
     return np.sqrt(np.mean(np.square(differences, dtype=np.float64), axis=0))
+
+
+def complete_rows(table: Array) -> Mask:
+    """Mark the rows whose values are all finite."""
+    return np.logical_and.reduce(np.isfinite(table), axis=1)

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from sensorkiln.algorithms.blocks import sample_rows
-from sensorkiln.arrays import Floats, Ints, Mask
+from sensorkiln.arrays import Floats, Ints, Mask, complete_rows
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Runs:
     @classmethod
     def of(cls, inputs: Floats, targets: Floats, scored: Ints, restarts: Mask, loops: Ints) -> Self:
         """Make a run of each recording's rows that have all their inputs."""
-        steps = np.flatnonzero(np.isfinite(inputs).all(axis=1))
+        steps = np.flatnonzero(complete_rows(inputs))
         starts = np.diff(np.cumsum(restarts)[steps], prepend=-1) > 0
         labels = np.full_like(targets, np.nan)
         labels[scored] = targets[scored]
@@ -36,7 +36,7 @@ class Runs:
 
     @cached_property
     def labelled(self) -> Ints:
-        return np.flatnonzero(np.isfinite(self.targets).all(axis=1))
+        return np.flatnonzero(complete_rows(self.targets))
 
     @cached_property
     def sources(self) -> Ints:

@@ -86,9 +86,10 @@ def test_a_resampled_prediction_reads_no_later_row():
 def test_time_blocks_share_no_lag_window_with_sparse_labels():
     data = plant(200)
     data.loc[data.index % 3 > 0, "y"] = NAN
-    rows = training_set(history(data), ["u@0..7"], split="time", feedback=None, seed=0)
+    lags = [("u", lag) for lag in range(8)]
+    rows = training_set(history(data), lags, split="time", feedback=None, seed=0)
     np.testing.assert_array_equal(rows.inputs[:, 1], data.u[8:-2:3])
-    for train, test in rows.folds(np.arange(len(rows.targets))):
+    for train, test in rows.folds:
         assert not set(rows.inputs[train].flat) & set(rows.inputs[test].flat)
 
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sensorkiln.arrays import Floats, rms
+from sensorkiln.arrays import Floats, complete_rows, rms
 from sensorkiln.data.sources import Source
 from sensorkiln.errors import InputError
 from sensorkiln.plan.evidence import Dataset, Sample
 from sensorkiln.workflows.deployment.model import Model
 from sensorkiln.workflows.deployment.recording import read_recording
-from sensorkiln.workflows.preparation.evidence import dataset_of, sample_rows
+from sensorkiln.workflows.preparation.evidence import dataset_of, draw_sample
 from sensorkiln.workflows.preparation.history import History
 
 
@@ -27,13 +27,13 @@ class Score:
 def score(model: Model, data: Source, training: Dataset | None) -> Score:
     record, recording = model.record, read_recording(model, data)
     history = History(recording.table, model.outputs, recording.timeline, clock=record.clock)
-    measured = np.column_stack([history.column(name) for name in model.outputs])
+    measured = history.measured()
     outputs = model.rounding.tables.decode(model.run(recording.rows, recording.restarts)[0])
     predicted = np.asarray(outputs, np.float64)
-    scored = np.isfinite(predicted - measured).all(axis=1)
+    scored = complete_rows(predicted - measured)
     if not scored.any():
         raise InputError("no row of the table has both a prediction and a measurement")
-    sample = sample_rows(history, record.interface, np.arange(len(measured)), measured, predicted)
+    sample = draw_sample(history, record.interface, np.arange(len(measured)), measured, predicted)
     dataset = dataset_of(data)
     is_training = bool(training and dataset.sha256 and training.sha256 == dataset.sha256)
     rmse = rms((predicted - measured)[scored])

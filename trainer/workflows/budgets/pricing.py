@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Self
 
 from sensorkiln.errors import CheckFailed
 from sensorkiln.messages import notes, progress
@@ -49,6 +49,11 @@ class EstimatedShare:
     arithmetic: str
     has_state: bool
 
+    @classmethod
+    def like(cls, model: Model, budget: Budget) -> Self:
+        """Price plans that will be deployed as this model is."""
+        return cls(budget, model.record.arithmetic, model.record.interface.has_state)
+
     def __call__(self, plan: Plan) -> float:
         shares = []
         for chip in map(find_chip, self.budget.chips):
@@ -57,6 +62,9 @@ class EstimatedShare:
             if isinstance(chip.core, AvrCore):
                 shares.append(price.flash / chip.core.flash)
         return max(shares, default=0.0)
+
+    def prices(self, plan: Plan) -> tuple[Price, ...]:
+        return tuple(self.price(plan, chip) for chip in self.budget.chips)
 
     def price(self, plan: Plan, chip: str) -> Price:
         return estimate(plan, self.has_state, chip, self.arithmetic)

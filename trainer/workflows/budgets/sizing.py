@@ -38,40 +38,27 @@ def priced(model: Model, budget: Budget, front: tuple[FrontPoint, ...] = ()) -> 
         prices = measure(model, budget.chips) if budget.chips else ()
     except CheckFailed as refusal:
         notes.warning("%s could not be measured: %s", model.record.plan.size, refusal)
-        prices = tuple(_estimates(model, budget).price(model.record.plan, c) for c in budget.chips)
+        prices = EstimatedShare.like(model, budget).prices(model.record.plan)
     return _with_sizing(model, budget, prices, front)
 
 
 def settle(contest: Contest, budget: Budget, *, measure_front: bool) -> Model:
     """Return the best option that rounds well and fits, or else the smallest that rounds well."""
     front, first = contest.front, contest.refit(contest.choice)
-    estimates = _estimates(first, budget)
+    estimates = EstimatedShare.like(first, budget)
     chip = budget.chips[0] if budget.chips else usual_chip(first.record.arithmetic)
     listed = [estimates.price(option.plan, chip) for option in front]
     if budget.chips and measure_front:
-        nearest = sorted(range(len(front)), key=lambda index: abs(index - contest.choice))
-        for index in nearest[:MEASURED_POINTS]:
-            with suppress(CheckFailed):
-                sample = Model(replace(first.record, plan=front[index].plan))
-                (listed[index],) = measure(sample, [chip], FRONT_ROWS)
+        for index, price in _measured_near_choice(contest, first, chip):
+            listed[index] = price
 
-    tried: dict[int, tuple[Model, tuple[Price, ...]]] = {}
-    for index in _order_of_trial(contest, estimates, listed):
-        if index > contest.choice and any(earlier <= contest.choice for earlier in tried):
-            break  # Whatever is left is larger than a model that was too large.
-        model = first if index == contest.choice else contest.refit(index)
-        with suppress(CheckFailed):
-            _ = model.rounding
-            tried[index] = model, measure(model, budget.chips) if budget.chips else ()
-            if budget.share(*tried[index][1]) <= 1:
-                break
+    tried = _try_until_one_fits(contest, first, budget, _order_of_trial(contest, estimates, listed))
     if tried:
         winner = min(tried, key=lambda index: budget.share(*tried[index][1]))
         model, prices = tried[winner]
         listed[winner] = prices[0] if prices else listed[winner]
     else:
-        winner, model = contest.choice, first
-        prices = tuple(estimates.price(first.record.plan, name) for name in budget.chips)
+        winner, model, prices = contest.choice, first, estimates.prices(first.record.plan)
     if winner != contest.choice:
         notes.warning(
             "after checking cost and rounding, took %s in place of %s",
@@ -82,6 +69,33 @@ def settle(contest: Contest, budget: Budget, *, measure_front: bool) -> Model:
         for index, (option, price) in enumerate(zip(front, listed, strict=True))
     )
     return _with_sizing(model, budget, prices, points)
+
+
+def _measured_near_choice(contest: Contest, first: Model, chip: str) -> Iterator[tuple[int, Price]]:
+    """Measure options as the search left them, which takes no refit."""
+    nearest = sorted(range(len(contest.front)), key=lambda index: abs(index - contest.choice))
+    for index in nearest[:MEASURED_POINTS]:
+        with suppress(CheckFailed):
+            sample = Model(replace(first.record, plan=contest.front[index].plan))
+            yield index, measure(sample, [chip], FRONT_ROWS)[0]
+
+
+def _try_until_one_fits(
+    contest: Contest, first: Model, budget: Budget, order: Iterator[int]
+) -> dict[int, tuple[Model, tuple[Price, ...]]]:
+    """Refit and measure options in this order. Return those that could be rounded and run."""
+    tried: dict[int, tuple[Model, tuple[Price, ...]]] = {}
+    for index in order:
+        if index > contest.choice and any(earlier <= contest.choice for earlier in tried):
+            break  # Whatever is left is larger than a model that was too large.
+        model = first if index == contest.choice else contest.refit(index)
+        with suppress(CheckFailed):
+            _ = model.rounding
+            prices = measure(model, budget.chips) if budget.chips else ()
+            tried[index] = model, prices
+            if budget.share(*prices) <= 1:
+                break
+    return tried
 
 
 def _order_of_trial(
@@ -105,10 +119,6 @@ def _order_of_trial(
 
 def _error_ratio(rmse: Floats, other: Floats) -> float:
     return float(np.mean(np.divide(rmse, other, out=np.ones(len(rmse)), where=other > 0)))
-
-
-def _estimates(model: Model, budget: Budget) -> EstimatedShare:
-    return EstimatedShare(budget, model.record.arithmetic, model.record.interface.has_state)
 
 
 def _with_sizing(

@@ -11,14 +11,14 @@ from joblib import Parallel, delayed
 from msgspec.structs import astuple
 
 from sensorkiln.arrays import Floats, Ints
-from sensorkiln.data.sources import Source, as_table
-from sensorkiln.data.table import Table
+from sensorkiln.data.sources import Source
 from sensorkiln.errors import InputError
 from sensorkiln.estimators.base import one_thread
-from sensorkiln.messages import notes, progress
+from sensorkiln.messages import progress
 from sensorkiln.plan.model_record import ModelRecord
 from sensorkiln.reporting.lot_page import lot_page
 from sensorkiln.reporting.pages import FILE_NAME, own_page
+from sensorkiln.workflows.calibration.lot import Lot, read_lot
 from sensorkiln.workflows.calibration.lot_folder import LotFolder, Unit
 from sensorkiln.workflows.calibration.trims import Trims, fit_trims
 from sensorkiln.workflows.deployment.model import Model
@@ -75,93 +75,39 @@ def calibrate(
     if not 0 < tolerance < math.inf:
         raise InputError("the tolerance must be a positive number")
     check_address(address, trim)
-    if unit in model.inputs + model.outputs:
-        raise InputError(f"{unit!r} is a signal of the model, so it cannot hold the serials")
-    table = as_table(data, label_column=unit)
-    unit_of_row, serials = _serials(table, unit)
-    inputs, targets = _numbers(table, model.inputs), _numbers(table, model.outputs)
+    lot = read_lot(model, data, unit)
     destination = None
     if folder is not None:
-        destination = LotFolder(Path(folder), serials, trim.fingerprint, address)
-        own_page(Path(folder))
-
-    has_serial = unit_of_row >= 0
-    is_used = has_serial & np.isfinite(np.hstack([inputs, targets])).all(axis=1)
-    if not is_used.all():
-        first = f"{table.row_word} {table.frame.index[int(np.argmin(is_used))]}"
-        notes.warning("left out rows that lack a serial or a number, starting with %s", first)
-    unit_of_point = unit_of_row[is_used]
-    coefficients, errors, refusals = _fit_lot(
-        model, inputs[is_used], targets[is_used], unit_of_point, len(serials)
+        destination = LotFolder(Path(folder), lot.serials, trim.fingerprint, address)
+        own_page(destination.path)
+    stems = file_stems(
+        lot.serials, [kept.serial for kept in destination.kept] if destination else []
     )
-    points = np.bincount(unit_of_point, minlength=len(serials))
-    left_out = np.bincount(unit_of_row[has_serial & ~is_used], minlength=len(serials))
-    worst = np.zeros(len(serials))
-    with np.errstate(invalid="ignore"):
-        np.maximum.at(worst, unit_of_point, np.abs(errors).max(axis=1))
 
-    stems = file_stems(serials, [kept.serial for kept in destination.kept] if destination else [])
-    units, images = [], {}
-    for index, serial in enumerate(serials):
-        reason = refusals[index] or _complaint(worst[index], tolerance)
-        if not reason:
-            images[serial] = trim.image(coefficients[index])
-        is_scored = points[index] and np.isfinite(worst[index])
-        units.append(
-            Unit(
-                serial=serial,
-                points=int(points[index]),
-                rows_left_out=int(left_out[index]),
-                worst_error=float(worst[index]) if is_scored else None,
-                tolerance=float(tolerance),
-                verdict="fail" if reason else "pass",
-                reason=reason,
-                file="" if reason else f"{stems[index]}.bin",
-            )
-        )
+    coefficients, errors, refusals = _fit_lot(model, lot)
+    units = _judge(lot, errors, refusals, stems, float(tolerance))
+    images = {
+        one.serial: trim.image(own)
+        for one, own in zip(units, coefficients, strict=True)
+        if one.verdict == "pass"
+    }
+    by_unit = pd.DataFrame(map(astuple, units), columns=list(Unit.__struct_fields__))
+    by_point = pd.DataFrame(errors, lot.row_of_point, model.outputs)
+    by_point.insert(0, unit, np.array(lot.serials, object)[lot.unit_of_point])
+    result = Calibration(
+        by_unit.astype({"worst_error": float}), by_point, images, lot.rows_without_serial
+    )
     if destination:
         progress.info("writing the images of %d units", len(images))
         destination.write(units, stems, images)
-    by_point = pd.DataFrame(errors, table.frame.index[is_used], model.outputs)
-    by_point.insert(0, unit, np.array(serials, object)[unit_of_point])
-    by_unit = pd.DataFrame(map(astuple, units), columns=list(Unit.__struct_fields__))
-    by_unit = by_unit.astype({"worst_error": float})
-    result = Calibration(by_unit, by_point, images, int((~has_serial).sum()))
-    if folder is not None and destination:
-        page = lot_page(
-            model.record,
-            by_unit,
-            by_point,
-            dataset=dataset_of(data),
-            address=address,
-            n_earlier=len(destination.kept),
-            rows_without_serial=result.rows_without_serial,
-        )
-        write_files(Path(folder), {FILE_NAME: page})
+        _write_page(destination, model.record, result, data)
     return result
 
 
-def _serials(table: Table, column: str) -> tuple[Ints, list[str]]:
-    """Return each row's unit, or -1 if it has none, and the units' serials."""
-    cells = table.frame[table.find(column)]
-    if cells.dtype.kind == "f":  # One empty cell makes pandas read 7 as 7.0.
-        cells = cells.convert_dtypes()
-    spelled = [None if pd.isna(cell) else str(cell).strip() or None for cell in cells]
-    unit_of_row, serials = pd.factorize(np.array(spelled, object))
-    if not len(serials):
-        raise InputError(f"the lot has no units: column {column!r} holds no serial")
-    return unit_of_row.astype(np.int64), list(serials)
-
-
-def _numbers(table: Table, names: list[str]) -> Floats:
-    return np.column_stack([table.numbers(name) for name in names])
-
-
-def _fit_lot(
-    model: Model, inputs: Floats, targets: Floats, unit_of_point: Ints, n_units: int
-) -> tuple[Ints, Floats, list[str | None]]:
+def _fit_lot(model: Model, lot: Lot) -> tuple[Ints, Floats, list[str | None]]:
     """Return each unit's coefficients, each point's held-out errors, and each unit's refusal."""
-    measured, rank = np.unique(unit_of_point, return_inverse=True)
+    inputs, targets, n_units = lot.inputs, lot.targets, len(lot.serials)
+    measured, rank = np.unique(lot.unit_of_point, return_inverse=True)
     firsts = range(0, len(measured), BATCH_UNITS)
     batches = [np.flatnonzero(rank // BATCH_UNITS == first // BATCH_UNITS) for first in firsts]
     progress.info("fitting the trims of %d units", len(measured))
@@ -184,7 +130,44 @@ def _fit_batch(record: ModelRecord, inputs: Floats, targets: Floats, unit_of_poi
         return fit_trims(Model(record), inputs, targets, unit_of_point)
 
 
+def _judge(
+    lot: Lot, errors: Floats, refusals: list[str | None], stems: list[str], tolerance: float
+) -> list[Unit]:
+    points = np.bincount(lot.unit_of_point, minlength=len(lot.serials))
+    worst = np.where(points, 0.0, np.nan)
+    with np.errstate(invalid="ignore"):
+        np.maximum.at(worst, lot.unit_of_point, np.abs(errors).max(axis=1))
+
+    def judged(index: int) -> Unit:
+        reason = refusals[index] or _complaint(worst[index], tolerance)
+        return Unit(
+            serial=lot.serials[index],
+            points=int(points[index]),
+            rows_left_out=int(lot.rows_left_out[index]),
+            worst_error=float(worst[index]) if np.isfinite(worst[index]) else None,
+            tolerance=tolerance,
+            verdict="fail" if reason else "pass",
+            reason=reason,
+            file="" if reason else f"{stems[index]}.bin",
+        )
+
+    return list(map(judged, range(len(lot.serials))))
+
+
 def _complaint(worst: float, tolerance: float) -> str:
     if not math.isfinite(worst):
         return "a point could not be predicted"
     return "" if worst <= tolerance else f"a held-out error exceeds the tolerance of {tolerance:g}"
+
+
+def _write_page(folder: LotFolder, record: ModelRecord, result: Calibration, data: Source) -> None:
+    page = lot_page(
+        record,
+        result.units,
+        result.errors,
+        dataset=dataset_of(data),
+        address=folder.address,
+        n_earlier=len(folder.kept),
+        rows_without_serial=result.rows_without_serial,
+    )
+    write_files(folder.path, {FILE_NAME: page})

@@ -49,7 +49,7 @@ class LotFolder:
     def __init__(self, path: Path, serials: list[str], fingerprint: int, address: int) -> None:
         if path.exists() and not path.is_dir():
             raise InputError(f"{path} is a file, but the images need a folder")
-        self._path, self._fingerprint, self._address = path, fingerprint, address
+        self.path, self._fingerprint, self.address = path, fingerprint, address
         self._earlier = earlier = _read_ledger(path) or Ledger(fingerprint, address, [], {})
         again = set(serials)
         self.kept = [unit for unit in earlier.units if unit.serial not in again]
@@ -66,7 +66,7 @@ class LotFolder:
         contents = {TABLE: _as_csv(self.kept + units)}
         for unit, stem in zip(units, stems, strict=True):
             if image := images.get(unit.serial):
-                contents |= {f"{stem}.bin": image, f"{stem}.hex": as_hex(image, self._address)}
+                contents |= {f"{stem}.bin": image, f"{stem}.hex": as_hex(image, self.address)}
         kept_files = {
             unit.file.removesuffix(".bin") + suffix for unit in self.kept for suffix in SUFFIXES
         }
@@ -77,17 +77,17 @@ class LotFolder:
         outdated = {name: old for name, old in present.items() if old != contents.get(name)}
         self._archive(outdated, units)
         digests |= {name: _digest(content) for name, content in contents.items()}
-        ledger = Ledger(self._fingerprint, self._address, self.kept + units, digests)
-        remove_files(self._path, outdated)
+        ledger = Ledger(self._fingerprint, self.address, self.kept + units, digests)
+        remove_files(self.path, outdated)
         fresh = {name: new for name, new in contents.items() if new != present.get(name)}
-        write_files(self._path, fresh | {LEDGER: msgspec.json.encode(ledger)})
+        write_files(self.path, fresh | {LEDGER: msgspec.json.encode(ledger)})
         if self.kept:
-            notes.info("%s also keeps %d units of earlier runs", self._path, len(self.kept))
+            notes.info("%s also keeps %d units of earlier runs", self.path, len(self.kept))
 
     def _own_files(self, names: set[str], contents: Mapping[str, bytes]) -> dict[str, bytes]:
         """Read the files of these names, in any letter case. Refuse any that is not ours."""
         folded, found = {name.casefold() for name in names}, {}
-        for path in sorted(self._path.iterdir()) if self._path.exists() else []:
+        for path in sorted(self.path.iterdir()) if self.path.exists() else []:
             if path.name.casefold() not in folded:
                 continue
             old = path.read_bytes() if path.is_file() and not path.is_symlink() else None
@@ -109,7 +109,7 @@ class LotFolder:
         is_revised = any(earlier.get(unit.serial, unit) != unit for unit in units)
         if not (is_revised or outdated.keys() - {TABLE}):
             return
-        paths = (self._path / f"replaced-{number}.zip" for number in count(1))
+        paths = (self.path / f"replaced-{number}.zip" for number in count(1))
         path = next(path for path in paths if not (path.exists() or path.is_symlink()))
         with ZipFile(path, "x", ZIP_DEFLATED) as archive:
             for name, content in {**outdated, TABLE: _as_csv(self._earlier.units)}.items():

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from sensorkiln.arithmetic.floats import FLOAT64
-from sensorkiln.arrays import Floats, rms
+from sensorkiln.arrays import Floats, complete_rows, rms
 from sensorkiln.data.sources import Source, as_table, as_targets
+from sensorkiln.data.table import Table
 from sensorkiln.errors import CheckFailed, InputError
 from sensorkiln.estimators import conversion
 from sensorkiln.plan.floating import round_to_float
@@ -15,7 +16,7 @@ from sensorkiln.plan.interface import Interface, Tap
 from sensorkiln.plan.model_record import ModelRecord, Validation
 from sensorkiln.reference.predict import predict
 from sensorkiln.workflows.deployment.model import Model
-from sensorkiln.workflows.preparation.training_set import probes_like, signal_of
+from sensorkiln.workflows.preparation.training_set import probes_like, signals_of
 
 AGREEMENT = 1e-5
 """Of the output's span. It leaves room for estimators that were fitted in float32."""
@@ -37,14 +38,10 @@ def convert(
 
     >>> model = convert(make_pipeline(StandardScaler(), SVR()).fit(X, y), X)
     """
-    conversion.unwrap(estimator)
-    fitted_names = list(getattr(estimator, "feature_names_in_", []))
-    table = as_table(X, fitted_names)
-    names = fitted_names or table.columns
-    if len(names) != (n_inputs := getattr(estimator, "n_features_in_", len(names))):
-        raise InputError(f"the estimator takes {n_inputs} inputs, but X has {len(names)} columns")
+    method = type(conversion.unwrap(estimator)[1]).__name__
+    table, names = _inputs(estimator, X)
     rows = np.column_stack([table.numbers(name) for name in names])
-    complete = np.isfinite(rows).all(axis=1)
+    complete = complete_rows(rows)
     if complete.sum() < 2:
         raise InputError("too few rows: X needs at least 2 without missing values")
     rows = rows[complete]
@@ -52,23 +49,15 @@ def convert(
     predictions = conversion.apply(estimator, "predict", rows)
 
     targets = as_targets(predictions, len(rows)) if y is None else as_targets(y, len(table))
-    output_names = [outputs] if isinstance(outputs, str) else list(outputs or targets.columns)
-    if not outputs and set(output_names) & set(names):
-        output_names = [f"predicted_{name}" for name in output_names]
-    if not len(output_names) == len(targets.columns) == plan.n_outputs:
-        raise InputError(f"y and outputs must match the estimator's {plan.n_outputs} outputs")
-    if clashes := set(output_names) & set(names):
-        raise InputError(f"{min(clashes)!r} names an input and an output; pass outputs=[...]")
+    output_names = _output_names(outputs, targets, names, plan.n_outputs)
     labels = None if y is None else np.column_stack(list(map(targets.numbers, targets.columns)))
     record = ModelRecord(
-        method=type(conversion.unwrap(estimator)[1]).__name__,
+        method=method,
         settings={},
         validation=None if labels is None else _score(predictions - labels[complete]),
         interface=Interface(
-            inputs=tuple(signal_of(table, *pair) for pair in zip(names, rows.T, strict=True)),
-            outputs=tuple(
-                signal_of(targets, *pair) for pair in zip(output_names, predictions.T, strict=True)
-            ),
+            inputs=signals_of(table, names, rows),
+            outputs=signals_of(targets, output_names, predictions),
             taps=tuple(Tap(index, 0) for index in range(len(names))),
         ),
         plan=plan,
@@ -78,8 +67,31 @@ def convert(
     return Model(record).configured(**deployment)
 
 
+def _inputs(estimator: Any, X: Source) -> tuple[Table, list[str]]:
+    """Return X, and the columns that the estimator reads, in its order."""
+    fitted_names = list(getattr(estimator, "feature_names_in_", []))
+    table = as_table(X, fitted_names)
+    names = fitted_names or table.columns
+    if len(names) != (n_inputs := getattr(estimator, "n_features_in_", len(names))):
+        raise InputError(f"the estimator takes {n_inputs} inputs, but X has {len(names)} columns")
+    return table, names
+
+
+def _output_names(
+    given: Sequence[str] | None, targets: Table, inputs: list[str], n_outputs: int
+) -> list[str]:
+    names = [given] if isinstance(given, str) else list(given or targets.columns)
+    if not given and set(names) & set(inputs):
+        names = [f"predicted_{name}" for name in names]
+    if not len(names) == len(targets.columns) == n_outputs:
+        raise InputError(f"y and outputs must match the estimator's {n_outputs} outputs")
+    if clashes := set(names) & set(inputs):
+        raise InputError(f"{min(clashes)!r} names an input and an output; pass outputs=[...]")
+    return names
+
+
 def _score(errors: Floats) -> Validation:
-    errors = errors[np.isfinite(errors).all(axis=1)]
+    errors = errors[complete_rows(errors)]
     if not len(errors):
         raise InputError("y has no complete row")
     rmse = rms(errors)

@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from msgspec import structs
 
-from sensorkiln.arrays import Ints
 from sensorkiln.data.sources import Source, as_table, as_targets
+from sensorkiln.data.splits import Split
 from sensorkiln.data.table import Table
-from sensorkiln.errors import InputError
+from sensorkiln.errors import InputError, unknown
 from sensorkiln.estimators.registry import DEFAULT_METHOD, make_estimator
 from sensorkiln.messages import notes
 from sensorkiln.plan.interface import Feedback
@@ -21,14 +21,14 @@ from sensorkiln.workflows.budgets.pricing import make_budget
 from sensorkiln.workflows.budgets.sizing import priced
 from sensorkiln.workflows.budgets.wording import budget_complaint
 from sensorkiln.workflows.deployment.model import Model
-from sensorkiln.workflows.fitting.candidates import Candidates
+from sensorkiln.workflows.fitting.job import Job
 from sensorkiln.workflows.fitting.pilot import fit_pilot
 from sensorkiln.workflows.fitting.selection import fit_selected, for_kept_signals
 from sensorkiln.workflows.fitting.training import fit_rows
 from sensorkiln.workflows.preparation.evidence import origin_of
 from sensorkiln.workflows.preparation.history import read_history
-from sensorkiln.workflows.preparation.inputs import Lag, check_feedback, choose_lags
-from sensorkiln.workflows.preparation.training_set import training_set
+from sensorkiln.workflows.preparation.inputs import Lag, choose_lags
+from sensorkiln.workflows.preparation.steps import need_rows
 
 MAX_SEED = 2**32 - 1
 
@@ -74,69 +74,60 @@ def fit(
     >>> model = fit(frame, "humidity", ["temperature", "reading"], split="shuffle")
     """
     arguments = locals() | {"deployment": dict(deployment)}
-    _check_options(seed, select, group, unit)
+    _check_options(split, feedback, seed, select, group, unit)
     group = group if unit is None else unit
     given = as_table(data, label_column=group)
     table, targets = _with_targets(given, target)
-    listed = (
-        [inputs] if isinstance(inputs, str) else None if inputs is None else list(map(str, inputs))
-    )
     settings = _with_effort(method, settings or {}, effort)
     estimator = make_estimator(method, settings, cv=None, seed=seed)
     budget = make_budget(chips, max_flash, max_instructions, deployment.get("arithmetic"))
     if method == "auto" and not deployment.get("arithmetic"):
         deployment |= _arithmetic_for(budget.chips)
-    selector = estimator.get_params().get("selector")
     history = read_history(
         table, targets, group=group, time=time, period=period, lab=lab, lab_time=lab_time
     )
-    lags: list[Lag] = choose_lags(history, listed) if select else []
-    required = lags[-1:] if selector == "given" else []
+    need_rows(len(table), "the table has")
+    lags = choose_lags(history, inputs)
 
     def deploy(record: ModelRecord) -> Model:
-        return Model(record).configured(**for_kept_signals(deployment, lags, record))
+        own = for_kept_signals(deployment, lags, record) if select else deployment
+        return Model(record).configured(**own)
 
-    if select is None or select >= len(lags):
-        rows = training_set(
-            history, listed, split=split, feedback=feedback, seed=seed, selector=selector
-        )
-        if unit is None:
-            record = fit_rows(method, estimator, rows, deploy, budget, measure_front=True).record
-        else:
-            record = fit_pilot(method, estimator, rows, deploy, budget).record
-    else:
-        if selector != "residual":
-            check_feedback(lags, history.targets, feedback)
-
-        def fit_lags(name: str, kept: list[Lag], fold: Ints | None) -> ModelRecord:
-            fresh = make_estimator(name, settings if name == method else {}, cv=None, seed=seed)
-            mode = fresh.get_params().get("selector")
-            is_fed = mode == "residual" or any(column in history.targets for column, _ in kept)
-            rows = training_set(
-                history,
-                # As a range, which no column is likely to be named like.
-                [f"{column}@{lag}..{lag}" for column, lag in kept],
-                split=split,
-                feedback=feedback if is_fed else None,
-                seed=seed,
-                selector=mode,
-                fold=fold,
-            )
-            return fit_rows(name, fresh, rows, deploy, budget, measure_front=fold is None).record
-
-        candidates = Candidates(history, lags[: len(lags) - len(required)], feedback, seed)
-        record = fit_selected(candidates, select - len(required), split, method, fit_lags, required)
-    if given.is_positional and all(signal.name in given for signal in record.interface.inputs):
-        record = structs.replace(record, array_columns=tuple(given.columns))
-    # Choosing inputs changes the error, and with it the rounding limit and the words of the C.
-    if budget.chips and (select or not record.sizing):
-        record = priced(Model(record), budget, record.sizing.front if record.sizing else ()).record
+    job = Job(method, estimator, history, split, feedback, seed, budget, deploy)
+    record = _fit_job(job, lags, select, is_pilot=unit is not None)
     if complaint := budget_complaint(record):
         notes.warning("%s", complaint)
+    if given.is_positional and all(signal.name in given for signal in record.interface.inputs):
+        record = structs.replace(record, array_columns=tuple(given.columns))
     return Model(structs.replace(record, origin=origin_of(arguments)))
 
 
-def _check_options(seed: int, select: int | None, group: str | None, unit: str | None) -> None:
+def _fit_job(job: Job, lags: list[Lag], select: int | None, *, is_pilot: bool) -> ModelRecord:
+    """Fit in the way that the options call for, and measure the model on the budget's chips."""
+    if select and select < len(lags):
+        record = fit_selected(job, lags, select)
+    else:
+        record = (fit_pilot if is_pilot else fit_rows)(job, job.rows(lags)).record
+    # Choosing inputs changes the error, and with it the rounding limit and the words of the C.
+    if job.budget.chips and (select or not record.sizing):
+        return priced(
+            Model(record), job.budget, record.sizing.front if record.sizing else ()
+        ).record
+    return record
+
+
+def _check_options(
+    split: str,
+    feedback: str | None,
+    seed: int,
+    select: int | None,
+    group: str | None,
+    unit: str | None,
+) -> None:
+    if split not in get_args(Split):
+        raise unknown("split", split, get_args(Split))
+    if feedback and feedback not in get_args(Feedback):
+        raise unknown("feedback", feedback, get_args(Feedback))
     if not (isinstance(seed, Integral) and 0 <= seed <= MAX_SEED):
         raise InputError(f"the seed must be from 0 to {MAX_SEED}")
     if select is not None and not (isinstance(select, Integral) and select >= 1):

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from sensorkiln.algorithms.error_bound import error_bound
-from sensorkiln.arrays import Floats, rms
+from sensorkiln.arrays import Floats
 from sensorkiln.estimators.base import PlanRegressor
 from sensorkiln.estimators.free_run_rules import (
     RULE_COUNTS,
@@ -22,7 +21,7 @@ from sensorkiln.estimators.takagi_sugeno import TakagiSugenoRegressor
 from sensorkiln.messages import progress
 from sensorkiln.plan.model_record import Validation
 from sensorkiln.plan.plan import Plan
-from sensorkiln.workflows.preparation.evidence import sample_rows
+from sensorkiln.workflows.fitting.validation import LINEAR, Labels
 from sensorkiln.workflows.preparation.training_set import TrainingSet
 
 HORIZON = 2000
@@ -66,8 +65,7 @@ class FreeRun:
 
         assert data.runs
         self.data, self.limits = data, limits(slice(None))
-        self.splits = data.folds(np.arange(len(data.targets)))
-        self.folds = [Fold(train, test, limits(train)) for train, test in self.splits]
+        self.folds = [Fold(train, test, limits(train)) for train, test in data.folds]
         taps = [(tap.signal, tap.lag) for tap in data.interface.taps]
         self.trainer = RuleTrainer.on(data.runs, taps, data.seed)
         self.linear = self.search(1)
@@ -84,17 +82,9 @@ class FreeRun:
         data = self.data
         assert data.runs
         longest = max(data.runs.through(fold.test).cut(HORIZON).longest for fold in self.folds)
-        return Validation(
-            scheme=data.scheme,
-            horizon=f"free run of up to {longest} steps",
-            n_rows=len(held_out),
-            rmse=rms(held_out - data.targets),
-            baselines={"linear baseline": rms(self.linear[1] - data.targets)},
-            bound=error_bound(held_out - data.targets),
-            sample=sample_rows(
-                data.history, data.interface, data.positions, data.targets, held_out
-            ),
-        )
+        horizon = f"free run of up to {longest} steps"
+        baselines = {LINEAR: self.linear[1]}
+        return Labels.of(data).score(held_out, baselines, scheme=data.scheme, horizon=horizon)
 
 
 def fit_free_run(estimator: PlanRegressor[Any], data: TrainingSet, ranges: Ranges) -> Fitted:
@@ -107,7 +97,7 @@ def fit_free_run(estimator: PlanRegressor[Any], data: TrainingSet, ranges: Range
         best, held_out = _search_rules(estimator, run.trainer, run.folds)
         plan, chosen = run.fit_rules(best)
     else:
-        estimator.set_params(cv=run.splits).fit(data.inputs, data.targets)
+        estimator.set_params(cv=data.folds).fit(data.inputs, data.targets)
         plan, chosen = estimator.to_plan(), estimator.chosen_
         held_out = _cross_simulate(estimator, data, run.folds)
     return plan, chosen, run.validation(held_out)

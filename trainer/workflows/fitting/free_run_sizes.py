@@ -20,7 +20,7 @@ class FreeRunSizes:
     def __init__(self, run: FreeRun, effort: float, cost: Callable[[Plan], float] | None) -> None:
         data = run.data
         scaled, mean, spread = standardise(data.targets)
-        search: Search[int] = Search(data.inputs, scaled, run.splits, len(scaled), data.seed)
+        search: Search[int] = Search(data.inputs, scaled, data.folds, len(scaled), data.seed)
         self.front: list[Option] = []
         self._fits: list[Fitted] = []
         least = np.inf

@@ -12,18 +12,16 @@ from msgspec.structs import replace
 from scipy.stats import f as fisher
 from sklearn.base import clone
 
-from sensorkiln.algorithms.error_bound import error_bound
 from sensorkiln.algorithms.unit_points import conditions, few_and_rest, setpoints
 from sensorkiln.algorithms.unit_spread import Spread, learn_spread
 from sensorkiln.algorithms.unit_trims import Points
 from sensorkiln.arithmetic.floats import FLOAT64
-from sensorkiln.arrays import Floats, Ints, rms
+from sensorkiln.arrays import Floats, Ints
 from sensorkiln.data.splits import N_FOLDS
 from sensorkiln.errors import InputError
 from sensorkiln.estimators.base import PlanRegressor, one_thread
 from sensorkiln.estimators.registry import make_estimator
 from sensorkiln.messages import progress
-from sensorkiln.plan.budget import Budget
 from sensorkiln.plan.floating import round_to_float
 from sensorkiln.plan.model_record import ModelRecord, Validation
 from sensorkiln.plan.plan import Plan
@@ -32,8 +30,9 @@ from sensorkiln.plan.trim import FINGERPRINT_BYTES, MAX_TERMS, Trim
 from sensorkiln.reference.predict import predict
 from sensorkiln.workflows.calibration.trims import ScaledModel, as_coefficients, input_spans
 from sensorkiln.workflows.deployment.model import Model
-from sensorkiln.workflows.fitting.training import Deploy, fit_rows
-from sensorkiln.workflows.preparation.evidence import sample_rows
+from sensorkiln.workflows.fitting.job import Job
+from sensorkiln.workflows.fitting.training import fit_rows
+from sensorkiln.workflows.fitting.validation import Labels
 from sensorkiln.workflows.preparation.training_set import TrainingSet
 
 MIN_UNITS = 4
@@ -46,43 +45,39 @@ TRIM_POINTS = 6
 """Validation trims a held-out unit on as few points as a factory would."""
 
 
-def fit_pilot(
-    method: str, estimator: PlanRegressor[Any], rows: TrainingSet, deploy: Deploy, budget: Budget
-) -> Model:
+def fit_pilot(job: Job, rows: TrainingSet) -> Model:
     """Fit the method once, to rows from which the differences between units were taken out."""
     lot = _Lot.of(rows, np.arange(len(rows.targets)))
-    _check(lot, estimator)
+    _check(lot, job.selector)
     progress.info("learning how %d units differ", lot.n_units)
     # Where all units share their setpoints, holding out units would reward a staircase.
     levels = setpoints(lot.targets, lot.n_units)
     tuning = rows if levels is None else dataclasses.replace(rows, groups=levels % N_FOLDS)
-    stand_in = make_estimator("ts", {}, cv=tuning.folds(lot.members), seed=rows.seed)
-    # Unit differences hide the fine shape of the response, so the size is chosen twice.
-    stand_in.fit(*lot.evened(stand_in.fit(lot.inputs, lot.targets).to_plan()))
-    inputs, targets = lot.evened(stand_in.to_plan())
+    stand_in = make_estimator("ts", {}, cv=tuning.folds, seed=rows.seed)
+    inputs, targets = lot.evened_by(stand_in)
     folds = []
-    for train, test in rows.folds(lot.members):
-        known, copy = _Lot.of(rows, train), _with_settings(stand_in, stand_in.chosen_)
-        copy.fit(*known.evened(copy.fit(known.inputs, known.targets).to_plan()))
-        folds.append(_Fold(known, known.evened(copy.to_plan()), _Lot.of(rows, test)))
+    for train, test in rows.folds:
+        known = _Lot.of(rows, train)
+        evened = known.evened_by(_with_settings(stand_in, stand_in.chosen_))
+        folds.append(_Fold(known, evened, _Lot.of(rows, test)))
 
     def deploy_trimmed(record: ModelRecord) -> Model:
         if not record.validation:
-            draft = deploy(record)
+            draft = job.deploy(record)
             if draft.record.interface.has_state:
                 raise InputError("--unit cannot go with --correct: a trimmed model has no memory")
             return draft
         plan, population = lot.trimmed(record.plan)
-        validation = _validate(_with_settings(estimator, record.settings), folds)
+        validation = _validate(_with_settings(job.estimator, record.settings), folds)
         if levels is not None:
             between = {"average unit at held-out setpoints": record.validation.rmse}
             validation = replace(validation, baselines=validation.baselines | between)
-        return deploy(
+        return job.deploy(
             replace(record, plan=plan, population=population, validation=validation, group=None)
         )
 
-    evened = dataclasses.replace(tuning, taps=inputs, targets=targets)
-    return fit_rows(method, estimator, evened, deploy_trimmed, budget, measure_front=True)
+    average_unit = dataclasses.replace(tuning, taps=inputs, targets=targets)
+    return fit_rows(dataclasses.replace(job, deploy=deploy_trimmed), average_unit)
 
 
 @dataclass(frozen=True)
@@ -102,8 +97,13 @@ class _Lot:
         names, units = np.unique(rows.groups[members], return_inverse=True)
         return cls(rows, members, rows.inputs[members], rows.targets[members], units, len(names))
 
-    def evened(self, plan: Plan) -> tuple[Floats, Floats]:
+    def evened_by(self, stand_in: PlanRegressor[Any]) -> tuple[Floats, Floats]:
         """Return the inputs and targets as the average unit would have given them."""
+        # Unit differences hide the fine shape of the response, so it is fitted twice.
+        stand_in.fit(*self._evened(stand_in.fit(self.inputs, self.targets).to_plan()))
+        return self._evened(stand_in.to_plan())
+
+    def _evened(self, plan: Plan) -> tuple[Floats, Floats]:
         points, spread = self._spread(plan)
         centred = spread.coefficients - spread.coefficients.mean(axis=0)
         of_inputs, of_outputs = np.hsplit(spread.terms.changes(points, centred), [plan.n_inputs])
@@ -142,8 +142,8 @@ class _Fold:
     evened: tuple[Floats, Floats]
     held_out: _Lot
 
-    def errors(self, estimator: PlanRegressor[Any]) -> tuple[Ints, Floats]:
-        """Return the rows that did not fit the trim, and their errors with it and without."""
+    def predictions(self, estimator: PlanRegressor[Any]) -> tuple[Ints, Floats]:
+        """Return the rows that did not fit the trim, and their predictions with it and without."""
         plan, population = self.known.trimmed(estimator.fit(*self.evened).to_plan())
         lot, interface = self.held_out, self.known.rows.interface
         few, rest = few_and_rest(lot.inputs, input_spans(interface), lot.units, TRIM_POINTS)
@@ -151,26 +151,21 @@ class _Fold:
         points = shared.points(lot.inputs[few], lot.targets[few], lot.units[few])
         trims = as_coefficients(shared.shares(population, points, lot.n_units))[lot.units[rest]]
         outputs = [predict(tables, lot.inputs[rest], trims=own)[0] for own in (trims, None)]
-        return lot.members[rest], np.array(outputs) - lot.targets[rest]
+        return lot.members[rest], np.array(outputs)
 
 
 def _validate(estimator: PlanRegressor[Any], folds: list[_Fold]) -> Validation:
     results = []
     for number, fold in enumerate(folds, start=1):
         progress.info("trimming held-out units, fold %d of %d", number, len(folds))
-        results.append(fold.errors(estimator))
-    members, errors = zip(*results, strict=True)
-    trimmed, alone = np.concatenate(errors, axis=1)
-    rows, scored = folds[0].known.rows, np.concatenate(members)
-    steps, measured = rows.positions[scored], rows.targets[scored]
-    return Validation(
+        results.append(fold.predictions(estimator))
+    members, predictions = zip(*results, strict=True)
+    trimmed, alone = np.concatenate(predictions, axis=1)
+    return Labels.of(folds[0].known.rows, np.concatenate(members)).score(
+        trimmed,
+        {"shared model alone": alone},
         scheme="cross-validated on whole units",
         horizon=f"after a trim on up to {TRIM_POINTS} other points of the unit",
-        n_rows=len(trimmed),
-        rmse=rms(trimmed),
-        baselines={"shared model alone": rms(alone)},
-        bound=error_bound(trimmed),
-        sample=sample_rows(rows.history, rows.interface, steps, measured, measured + trimmed),
     )
 
 
@@ -180,11 +175,11 @@ def _with_settings(estimator: PlanRegressor[Any], chosen: dict[str, Any]) -> Pla
     return clone(estimator).set_params(**settings | {"cv": 5})
 
 
-def _check(lot: _Lot, estimator: PlanRegressor[Any]) -> None:
+def _check(lot: _Lot, selector: str | None) -> None:
     interface = lot.rows.interface
     if interface.has_state:
         raise InputError("--unit cannot go with lags: a trimmed model has no memory")
-    if estimator.get_params().get("selector") == "given":
+    if selector == "given":
         raise InputError("--unit cannot go with selector=given: a trim could change the mode")
     if lot.n_units < MIN_UNITS:
         raise InputError(f"too few units: the pilot has {lot.n_units}, and needs {MIN_UNITS}")

@@ -1,90 +1,99 @@
 """Fits on the most useful candidates, and scores the choosing along with the fitting."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec import structs
 
-from sensorkiln.algorithms.error_bound import error_bound
 from sensorkiln.arithmetic.floats import FLOAT64
-from sensorkiln.arrays import Floats, Ints, rms
+from sensorkiln.arrays import Floats, Ints
 from sensorkiln.data.lags import held, lagged
+from sensorkiln.estimators.registry import make_estimator
 from sensorkiln.messages import notes, progress
 from sensorkiln.plan.floating import round_to_float
 from sensorkiln.plan.model_record import ModelRecord, Validation
 from sensorkiln.reference import stream
 from sensorkiln.workflows.fitting.candidates import Candidates
-from sensorkiln.workflows.preparation.evidence import sample_rows
+from sensorkiln.workflows.fitting.job import Job
+from sensorkiln.workflows.fitting.training import fit_rows
+from sensorkiln.workflows.fitting.validation import LAST_VALUE, LINEAR, Labels
 from sensorkiln.workflows.preparation.history import History
-from sensorkiln.workflows.preparation.inputs import Lag
-from sensorkiln.workflows.preparation.training_set import split_rows
-
-Fitter = Callable[[str, list[Lag], Ints | None], ModelRecord]
-"""Fits a method to these inputs, on the labels of these steps or of all."""
+from sensorkiln.workflows.preparation.inputs import Lag, check_feedback
 
 
-def fit_selected(
-    candidates: Candidates,
-    count: int,
-    split: str,
-    method: str,
-    fit: Fitter,
-    required: list[Lag],
-) -> ModelRecord:
-    """Keep `count` candidates, followed by the `required` inputs."""
-    steps, history = candidates.steps, candidates.history
-    kept = candidates.best(count, steps) + required
-    record = fit(method, kept, None)
-    groups = history.timeline.groups
-    groups = None if groups is None else groups[steps]
-    folds = split_rows(steps, groups, split, candidates.seed, candidates.longest)
-    names = ["model", "linear baseline", "repeat the last value"]
-    predictions = {name: np.full_like(candidates.targets, np.nan) for name in names}
-    records, n_same = [record], 0
-    for number, (train, test) in enumerate(folds, start=1):
-        progress.info("choosing inputs again in fold %d of %d", number, len(folds))
-        train, test = steps[train], steps[test]
-        chosen = candidates.best(count, train) + required
-        n_same += chosen == kept
+def fit_selected(job: Job, lags: list[Lag], count: int) -> ModelRecord:
+    """Keep `count` of the lags. One that gives the mode is always kept, and stays the last."""
+    if job.selector != "residual":
+        check_feedback(lags, job.history.targets, job.feedback)
+    required = lags[-1:] if job.selector == "given" else []
+    candidates = Candidates(job, lags[: len(lags) - len(required)])
+
+    def choose(steps: Ints) -> list[Lag]:
+        return candidates.best(count - len(required), steps) + required
+
+    kept = choose(candidates.steps)
+    record = _fit(job, kept, None)
+    folds, splits = [], candidates.folds
+    for number, (train, test) in enumerate(splits, start=1):
+        progress.info("choosing inputs again in fold %d of %d", number, len(splits))
+        folds.append(_Fold.of(job, choose(train), train, test))
+    if n_other := sum(fold.lags != kept for fold in folds):
+        notes.warning("%d of %d folds chose other inputs", n_other, len(folds))
+    return structs.replace(record, validation=_validate(job, lags, record, folds))
+
+
+@dataclass(frozen=True)
+class _Fold:
+    """What was chosen and fitted without the labels of the `test` steps."""
+
+    lags: list[Lag]
+    model: ModelRecord
+    linear: ModelRecord
+    test: Ints
+
+    @classmethod
+    def of(cls, job: Job, lags: list[Lag], train: Ints, test: Ints) -> Self:
         with _without_notes():
-            records.append(fit(method, chosen, train))
-            linear = records[-1] if method == "linear" else fit("linear", chosen, train)
-        predictions["model"][test] = _predict(records[-1], history, test)
-        predictions["linear baseline"][test] = _predict(linear, history, test)
-    if n_same < len(folds):
-        notes.warning("%d of %d folds chose other inputs", len(folds) - n_same, len(folds))
+            model = linear = _fit(job, lags, train)
+            if job.method != "linear":
+                estimator = make_estimator("linear", {}, cv=None, seed=job.seed)
+                linear = _fit(replace(job, method="linear", estimator=estimator), lags, train)
+        return cls(lags, model, linear, test)
 
-    fed_lags = [lag for name, lag in candidates.lags + required if name in history.targets]
-    if fed_lags and candidates.feedback == "measured":
-        predictions[names[-1]][steps] = candidates.targets[steps - min(fed_lags)]
-    else:
-        del predictions[names[-1]]
-    errors = {name: values - candidates.targets for name, values in predictions.items()}
-    scored = np.isfinite(list(errors.values())).all(axis=(0, 2))
-    scores = {name: rms(values[scored]) for name, values in errors.items()}
+
+def _fit(job: Job, lags: list[Lag], fold: Ints | None) -> ModelRecord:
+    """Fit on the labels of a fold's steps, or of all."""
+    if job.selector != "residual" and not any(name in job.history.targets for name, _ in lags):
+        job = replace(job, feedback=None)
+    return fit_rows(job, job.rows(lags, fold), measure_front=fold is None).record
+
+
+def _validate(job: Job, lags: list[Lag], record: ModelRecord, folds: list[_Fold]) -> Validation:
+    history, measured = job.history, job.history.measured()
+    held_out, linear = np.full((2, *measured.shape), np.nan)
+    for fold in folds:
+        held_out[fold.test] = _predict(fold.model, history, fold.test)
+        linear[fold.test] = _predict(fold.linear, history, fold.test)
+    baselines = {LINEAR: linear}
+    fed_lags = [lag for name, lag in lags if name in history.targets]
+    if fed_lags and job.feedback == "measured":
+        baselines[LAST_VALUE] = np.roll(measured, min(fed_lags), axis=0)
+
+    records = [record, *(fold.model for fold in folds)]
     most_fed = max(records, key=lambda one: bool(one.interface.feedback))
     assert most_fed.validation
     assert record.validation
     is_free = most_fed.interface.feedback == "predicted"
-    validation = Validation(
+    return Labels(history, record.interface, np.arange(len(measured)), measured).score(
+        held_out,
+        baselines,
         scheme=f"{record.validation.scheme}, choosing inputs in each",
         horizon="free run through each fold" if is_free else most_fed.validation.horizon,
-        n_rows=int(scored.sum()),
-        rmse=scores.pop("model"),
-        baselines=scores,
-        bound=error_bound(errors["model"][scored]),
-        sample=sample_rows(
-            history,
-            record.interface,
-            np.flatnonzero(scored),
-            candidates.targets[scored],
-            predictions["model"][scored],
-        ),
     )
-    return replace(record, validation=validation)
 
 
 def for_kept_signals(

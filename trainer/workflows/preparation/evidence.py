@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from sensorkiln import __version__
-from sensorkiln.arrays import Floats, Ints
+from sensorkiln.arrays import Floats, Ints, complete_rows
 from sensorkiln.data.lags import lagged
 from sensorkiln.data.sources import Source, as_table
 from sensorkiln.plan.evidence import Dataset, Origin, Sample
@@ -26,11 +26,11 @@ LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas")
 SECONDS = {"days": 86400, "hours": 3600, "minutes": 60}
 
 
-def sample_rows(
+def draw_sample(
     history: History, interface: Interface, steps: Ints, measured: Floats, predicted: Floats
 ) -> Sample:
     """Draw from the predictions for these steps. A stride could fall in step with a cycle."""
-    scored = np.flatnonzero(np.isfinite(predicted - measured).all(axis=1))
+    scored = np.flatnonzero(complete_rows(predicted - measured))
     kept = np.random.default_rng(0).choice(scored, min(len(scored), MAX_ROWS), replace=False)
     kept = kept[np.argsort(steps[kept])]
     steps, measured, predicted = steps[kept], measured[kept], predicted[kept]

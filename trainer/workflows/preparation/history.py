@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sensorkiln.arrays import Floats
+from sensorkiln.arrays import Floats, Mask
 from sensorkiln.data.lab import UNMATCHED, LabResults, read_assays
+from sensorkiln.data.lags import lagged
 from sensorkiln.data.sources import Source
 from sensorkiln.data.table import Table
 from sensorkiln.data.timeline import Timeline, timed, untimed
@@ -36,6 +37,14 @@ class History:
             return self.lab.labels(name, len(self.timeline))
         lay_out = self.timeline.labels if name in self.targets else self.timeline.samples
         return lay_out(self.table.numbers(name))
+
+    def measured(self) -> Floats:
+        """Return the targets as (steps, targets)."""
+        return np.column_stack([self.column(name) for name in self.targets])
+
+    def reaches_back(self, lag: int) -> Mask:
+        """Mark the steps that have this many before them since the last restart."""
+        return ~np.isnan(lagged(np.zeros(len(self.timeline)), lag, self.timeline.restarts))
 
 
 def read_history(

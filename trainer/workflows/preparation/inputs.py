@@ -12,20 +12,27 @@ from sensorkiln.workflows.preparation.history import History
 Lag = tuple[str, int]
 
 
-def choose_lags(history: History, inputs: Sequence[str] | None) -> list[Lag]:
+def choose_lags(history: History, inputs: str | Sequence[str] | None) -> list[Lag]:
+    """Read the inputs as the command line spells them. Without any, take the numeric columns."""
     table, targets = history.table, history.targets
     if not targets:
         raise InputError("name at least one target")
-    if not inputs:
-        others = [name for name in table.numeric_columns() if name not in targets + history.keys]
-        if not others:
-            raise InputError("the table has no numeric column besides the target")
-        return [(name, 0) for name in others]
     lags: list[Lag] = []
-    for spelling in inputs:
-        name, listed = parse_input(spelling, [*table.columns, *targets], MAX_LAG)
+    for spelling in [inputs] if isinstance(inputs, str) else () if inputs is None else inputs:
+        name, listed = parse_input(str(spelling), [*table.columns, *targets], MAX_LAG)
         lags += [(name if name in targets else table.find(name), lag) for lag in listed]
-    return list(dict.fromkeys(lags))
+    return list(dict.fromkeys(lags)) or [(name, 0) for name in _other_numeric_columns(history)]
+
+
+def _other_numeric_columns(history: History) -> list[str]:
+    table, taken = history.table, {*history.targets, *history.keys}
+    numeric = [name for name in table.numeric_columns() if name not in taken]
+    if not numeric:
+        raise InputError("the table has no numeric column besides the target")
+    taken.update(numeric)
+    if left_out := [name for name in table.columns if name not in taken]:
+        notes.warning("left out columns that are not numeric: %s", ", ".join(map(repr, left_out)))
+    return numeric
 
 
 def check_feedback(lags: list[Lag], targets: list[str], feedback: Feedback | None) -> None:
@@ -50,6 +57,17 @@ def check_tracking(feedback: Feedback | None, split: str, group: str | None) -> 
         )
     if split == "shuffle" and not group:
         raise InputError("selector=residual follows the rows in order, so it needs --split time")
+
+
+def check_split(lags: list[Lag], feedback: Feedback | None, split: str, group: str | None) -> None:
+    if split != "shuffle" or group:
+        return
+    if feedback == "predicted":
+        raise InputError("a free run follows the rows in order, so it needs --split time")
+    if any(lag for _, lag in lags):
+        notes.warning(
+            "shuffling rows that share lagged samples flatters the error; use --split time"
+        )
 
 
 def informative(X: Floats, lags: list[Lag]) -> list[int]:
