@@ -119,3 +119,13 @@ def test_a_free_run_takes_the_rules_that_the_budget_allows():
     assert (tight.sizing.fits, tight.record.arithmetic) == (True, "float32")
     assert "free run" in roomy.validation.horizon
     assert roomy.validation.rmse < 0.5 * tight.validation.rmse
+
+
+def test_the_report_holds_the_export_to_the_budget_and_not_the_fit(cli):  # noqa: F811
+    fit = f"fit plant.csv -t level --method linear --chip {M0} --max-flash 900 -o model.json"
+    for fitted, exported in (("fixed", "float64"), ("float64", "fixed")):
+        assert cli(fit, "--arithmetic", fitted).status == (fitted == "float64")
+        assert f"checked in {fitted}" in cli("export model.json -o tank --arithmetic", exported).err
+        is_over = exported == "float64"
+        assert ("over the budget" in cli("report tank").err) == is_over
+        assert ("budget is not met" in Path("tank/report.html").read_text("utf-8")) == is_over

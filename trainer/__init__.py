@@ -9,6 +9,7 @@ from sensorkiln.errors import InputError as InputError
 if TYPE_CHECKING:
     from sensorkiln.arithmetic.status import Status as Status
     from sensorkiln.data.reader import read_table as read_table
+    from sensorkiln.estimators.auto import AutoRegressor as AutoRegressor
     from sensorkiln.estimators.kfcm_lssvm import KFCMLSSVMRegressor as KFCMLSSVMRegressor
     from sensorkiln.estimators.linear import LinearRegressor as LinearRegressor
     from sensorkiln.estimators.lssvm import LSSVMRegressor as LSSVMRegressor
@@ -39,6 +40,7 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that the command line starts without scikit-learn or pandas.
 _HOMES = {
+    "AutoRegressor": "estimators.auto",
     "LSSVMRegressor": "estimators.lssvm",
     "LinearRegressor": "estimators.linear",
     "Model": "workflows.deployment.model",

@@ -29,6 +29,8 @@ def assert_refused(cli, command, cause):
         (f"{FIT} -i flow@145", "too few rows"),
         (f"{FIT} -i flow@0,100", "too few rows"),
         (f"{FIT} --group batch", "no column 'batch'"),
+        *((f"{FIT} {flag}=", f"{flag} needs the name") for flag in ("--group", "--unit", "--time")),
+        (f"{FIT} --unit flow -i flow", "holds the serials"),
         (f"{FIT} --method lsvm", "'lssvm'"),
         (f"{FIT} --set alpha", "--set"),
         (f"{FIT} --set alpha=much", "alpha"),
@@ -39,7 +41,8 @@ def assert_refused(cli, command, cause):
         (f"{FIT} --range level=3..1", "low to high"),
         (f"{FIT} -o plant.csv", "not a sensorkiln model"),
         (f"{BUILD} -o plant.csv", "is a file"),
-        (f"{BUILD} -o plant.csv/new", "plant.csv"),
+        (f"{BUILD} -o plant.csv/new", "plant.csv is a file"),
+        (f"{FIT} -o plant.csv/new.json", "plant.csv is a file"),
         (f"{BUILD} --name 9lives", "9lives"),
         (f"{BUILD} --chip z80", "z80"),
         (f"{FIT} --chip z80", "z80"),
@@ -106,3 +109,14 @@ def test_foreign_files_are_never_overwritten(cli, file, n_earlier_exports):
         assert cli("export new.json -o new").status == 0
     Path("new", file).write_text("{}")
     assert_refused(cli, "export new.json -o new", file)
+
+
+def test_a_saved_model_is_replaced_only_by_its_own_export(cli):
+    cli(f"{FIT} -i flow")
+    cli(f"{FIT} -o new/model.json --keep-rows")
+    assert_refused(cli, "export new/model.json -o new", "saved model")
+    cli(f"{FIT} -o new/model.json")
+    for command in (BUILD, "export new.json -o new"):
+        assert_refused(cli, command, "saved model")
+    assert cli("export new/model.json --arithmetic fixed -o new").status == 0
+    assert cli("export new.json -o new").status == 0

@@ -1,6 +1,7 @@
 import hashlib
 import re
 from html.parser import HTMLParser
+from itertools import permutations
 from pathlib import Path
 
 import matplotlib
@@ -101,6 +102,51 @@ def test_another_model_does_not_inherit_the_rows(cli, built, plant):
     assert "no held-out rows to plot" in page.text
     errors = sensorkiln.load("other.json").predict(plant) - plant.level - 10
     assert f"{np.sqrt(np.mean(errors**2)):.4g}" in page.texts
+
+
+def test_kept_rows_give_separate_commands_the_page_of_a_build(cli, built):
+    cli(BUILD.replace("build", "fit").replace("-o tank", "--keep-rows -o kept.json"))
+    cli("export kept.json -o apart/tank")
+    assert cli("report apart/tank --model kept.json").status == 0
+    assert Page("apart/tank").source == Page("tank").source
+    assert Path("apart/tank/model.json").read_bytes() == Path("tank/model.json").read_bytes()
+
+
+@pytest.mark.parametrize("select", [None, 2])
+def test_rows_of_a_free_run_with_sparse_labels_can_be_kept(plant, tmp_path, select):
+    plant["level"] = plant.flow.ewm(alpha=0.2).mean().where(plant.index % 3 == 0)
+    inputs = ["flow", "pressure", "level@1"]
+    model = sensorkiln.fit(
+        plant, "level", inputs, method="linear", feedback="predicted", select=select
+    )
+    model.save(tmp_path / "kept.json", keep_rows=True)
+    assert "level: residual against level@1" in sensorkiln.plots(tmp_path / "kept.json")
+
+
+def test_the_reports_of_a_model_and_a_lot_never_replace_each_other(tmp_path):
+    need_compiler()
+    model, lot = pilot_model(), simulated_lot("ab")
+    jobs = {
+        "model": lambda folder: sensorkiln.report(sensorkiln.export(model, folder, name="rh")),
+        "lot": lambda folder: sensorkiln.calibrate(
+            model, lot, unit="serial", tolerance=3, folder=folder
+        ),
+    }
+    for first, second in permutations(jobs):
+        jobs[first](tmp_path / first)
+        page = Page(tmp_path / first).source
+        with pytest.raises(sensorkiln.InputError, match=f"the report of a {first}"):
+            jobs[second](tmp_path / first)
+        assert Page(tmp_path / first).source == page
+
+
+def test_a_range_that_cuts_into_the_data_is_pointed_out(cli):
+    need_compiler()
+    out = cli(f"{BUILD} --range flow=-2..1 --range pressure=1.05..3 --range level=0..9").out
+    err = cli("export tank/model.json -o again").err
+    for text in (out, err, Path("tank/tank.h").read_text()):
+        assert re.findall(r"range of (\w+) cuts", text) == ["flow", "level"]
+    assert any(text.startswith("The range of flow cuts") for text in Page("tank").texts)
 
 
 def test_names_stay_text(plant, tmp_path):

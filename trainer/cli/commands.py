@@ -1,6 +1,5 @@
 """The commands. Each imports its workflow when it runs, so that --help answers at once."""
 
-import shlex
 import sys
 from itertools import count
 from pathlib import Path
@@ -26,9 +25,9 @@ from sensorkiln.cli.options import (
     with_option_groups,
 )
 from sensorkiln.cli.reading import Data, FileOptions, LabReading, inspect
-from sensorkiln.errors import CheckFailed, InputError
+from sensorkiln.errors import CheckFailed
 from sensorkiln.messages import notes
-from sensorkiln.verification.chips import find_chip
+from sensorkiln.verification.chips import find_chips
 
 if TYPE_CHECKING:
     from sensorkiln.data.sources import Source
@@ -79,7 +78,7 @@ def build(
 
     # What can be refused is refused before the fit, which takes time.
     check_destination(output, name, package)
-    own_page(output)
+    own_page(output, "model")
     model = _fit(
         file.read(data), fitting, deployment, scheduler, file.read_lab(fitting.lab, lab_file)
     )
@@ -98,6 +97,9 @@ def fit(
     lab_file: LabReading = None,
     *,
     output: Annotated[Path, option("--output", "-o", metavar="MODEL.json", help="The model file.")],
+    keep_rows: Annotated[
+        bool, Option("--keep-rows", help="Also save held-out rows of the data, for report --model.")
+    ] = False,
     scheduler: Scheduler = None,
 ) -> None:
     """Fit and cross-validate a model, and save it."""
@@ -107,7 +109,7 @@ def fit(
     model = _fit(
         file.read(data), fitting, deployment, scheduler, file.read_lab(fitting.lab, lab_file)
     )
-    model.save(output)
+    model.save(output, keep_rows=keep_rows)
     try:
         printing.print_rounding(model)
     except CheckFailed as refusal:
@@ -164,7 +166,12 @@ def export(
     package: Package = None,
 ) -> None:
     """Write a model as dependency-free C."""
-    _export(sensorkiln.load(model_path).configured(**deployment.keywords()), output, name, package)
+    from sensorkiln.workflows.deployment.summary import range_caveats
+
+    model = sensorkiln.load(model_path).configured(**deployment.keywords())
+    _export(model, output, name, package)
+    for caveat in range_caveats(model.record):
+        notes.warning("%s", caveat)
     if (output / "report.html").exists():
         notes.warning("report.html is from before this export; `sensorkiln report` remakes it")
 
@@ -179,13 +186,9 @@ def verify(
     """Compile an export, run it and compare every bit with Python."""
     from sensorkiln.workflows.exporting.verify import VerificationFailed
 
-    try:
-        flags = shlex.split(cflags)
-    except ValueError as error:
-        raise InputError(f"cannot read --cflags {cflags!r}: {error}") from error
     show = printing.print_verification_json if as_json else printing.print_verification
     try:
-        show(sensorkiln.verify(folder, chips or [], flags=flags))
+        show(sensorkiln.verify(folder, chips, flags=cflags))
     except VerificationFailed as failure:
         show(failure.verification)
         raise
@@ -199,10 +202,14 @@ def report(
     data: Annotated[
         Path | None, Argument(metavar="[DATA]", help="A further table to score the model on.")
     ] = None,
+    model: Annotated[
+        Path | None,
+        option(metavar="MODEL.json", help="Take held-out rows from this fit --keep-rows."),
+    ] = None,
     chips: Chips = None,
 ) -> None:
     """Verify an export again, and remake its report.html."""
-    _verify_and_report(folder, chips, data=file.read(data) if data else None)
+    _verify_and_report(folder, chips, data=file.read(data) if data else None, model=model)
 
 
 @app.command()
@@ -210,7 +217,7 @@ def demo(chips: Chips = None) -> None:
     """Take a simulated humidity chamber to verified C, in a new folder."""
     from sensorkiln.data import chamber
 
-    _check_chips(chips)
+    find_chips(chips)
     candidates = (Path("sensorkiln-demo" + f"-{n}" * (n > 1)) for n in count(1))
     folder = next(path for path in candidates if not path.exists())
     folder.mkdir()
@@ -224,22 +231,20 @@ def demo(chips: Chips = None) -> None:
 
 
 def _verify_and_report(
-    folder: Path, chips: list[str] | None, data: "Table | None" = None, model: "Model | None" = None
+    folder: Path,
+    chips: list[str] | None,
+    data: "Table | None" = None,
+    model: "Model | Path | None" = None,
 ) -> None:
     from sensorkiln.workflows.assessment.report import write_report
     from sensorkiln.workflows.exporting.verify import VerificationFailed
 
     try:
-        printing.print_verification(write_report(folder, data, model, chips or []))
+        printing.print_verification(write_report(folder, data, model, chips))
     except VerificationFailed as failure:
         printing.print_verification(failure.verification)
         raise
     say([f"Wrote {folder / 'report.html'}"])
-
-
-def _check_chips(chips: list[str] | None) -> None:
-    for chip in chips or []:
-        find_chip(chip)
 
 
 def _check_budget(model: "Model") -> None:

@@ -1,4 +1,4 @@
-"""What a fit knows about its data. It is for the report, and no model file holds it."""
+"""What a fit knows about its data. It is for the report, and no export's model file holds it."""
 
 from sensorkiln.arrays import Floats
 from sensorkiln.plan.record import Record, require

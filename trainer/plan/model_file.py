@@ -26,12 +26,13 @@ class Envelope(msgspec.Struct):
     model: dict[str, Any]
 
 
-def encode(record: ModelRecord) -> str:
+def encode(record: ModelRecord, *, keep_rows: bool = False) -> str:
     model = msgspec.to_builtins(record, enc_hook=lambda array: array.tolist())
-    # The file ships with firmware: it holds no measured row, and equal fits give equal files.
-    del model["origin"]
-    if model["validation"]:
-        del model["validation"]["sample"]
+    if not keep_rows:
+        # The file ships with firmware: it holds no measured row, and equal fits give equal files.
+        del model["origin"]
+        if model["validation"]:
+            del model["validation"]["sample"]
     text = json.dumps(
         msgspec.to_builtins(Envelope(FORMAT, VERSION, checksum(model), model)),
         indent=1,

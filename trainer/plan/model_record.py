@@ -28,7 +28,7 @@ class Validation(Record, frozen=True):
     bound: Floats | None = None
     """The 95 % bound on the absolute error, if enough rows were held out."""
     sample: Sample | None = None
-    """Some of the held-out rows. The model file leaves them out."""
+    """Some of the held-out rows. A model file holds them only on request."""
 
 
 class ModelRecord(Record, frozen=True, kw_only=True):
@@ -45,7 +45,7 @@ class ModelRecord(Record, frozen=True, kw_only=True):
     sizing: Sizing | None = None
     population: Population | None = None
     origin: Origin | None = None
-    """The model file leaves it out."""
+    """A model file holds it only on request."""
     interface: Interface
     plan: Plan
     probes: Floats
@@ -81,3 +81,7 @@ class ModelRecord(Record, frozen=True, kw_only=True):
                 require_table("the validation error", rmse, n_outputs)
             if self.validation.bound is not None:
                 require_table("the error bound", self.validation.bound, n_outputs)
+            if sample := self.validation.sample:
+                has_taps = all(0 <= tap < self.plan.n_inputs for tap in sample.taps)
+                fits = has_taps and sample.measured.shape[1] == n_outputs
+                require(fits, "the sample of rows does not fit the plan")

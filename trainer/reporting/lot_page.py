@@ -57,7 +57,7 @@ def lot_page(
         "worst_error", ascending=False, kind="stable"
     )
     return render_page(
-        "lot.html.jinja",
+        "lot",
         record=record,
         n_units=len(units),
         n_failed=len(failed),

@@ -4,6 +4,7 @@ import hashlib
 import re
 from functools import cache
 from pathlib import Path
+from typing import Literal, get_args
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -12,7 +13,9 @@ from sensorkiln.errors import InputError
 from sensorkiln.reporting.charts import labelled
 
 FILE_NAME = "report.html"
-SEAL = "<!DOCTYPE html>\n<!-- sensorkiln report {} -->\n"
+SEAL = "<!DOCTYPE html>\n<!-- sensorkiln {} report {} -->\n"
+
+Kind = Literal["model", "lot"]
 
 
 @cache
@@ -34,25 +37,27 @@ def _figure(value: float, digits: int = 4) -> str:
     return f"{value:,.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"
 
 
-def render_page(template: str, /, **context: object) -> bytes:
-    text = _environment().get_template(template).render(context, version=__version__) + "\n"
-    return _sealed(re.sub("\r+\n?", "\n", text).encode(errors="replace"))
+def render_page(kind: Kind, /, **context: object) -> bytes:
+    template = _environment().get_template(f"{kind}.html.jinja")
+    text = template.render(context, version=__version__) + "\n"
+    return _sealed(kind, re.sub("\r+\n?", "\n", text).encode(errors="replace"))
 
 
-def _sealed(body: bytes) -> bytes:
-    return SEAL.format(hashlib.sha256(body).hexdigest()).encode() + body
+def _sealed(kind: Kind, body: bytes) -> bytes:
+    return SEAL.format(kind, hashlib.sha256(body).hexdigest()).encode() + body
 
 
-def own_page(folder: Path) -> bytes | None:
-    """Return the folder's report, if it has one. Refuse any other file of that name."""
+def own_page(folder: Path, kind: Kind) -> bytes | None:
+    """Return the folder's report of this kind, if it has one. Refuse any other file of the name."""
     path = folder / FILE_NAME
     if not (path.exists() or path.is_symlink()):
         return None
-    if path.is_file() and not path.is_symlink():
-        # Version control may have changed the line ends, which is harmless.
-        content = path.read_bytes().replace(b"\r\n", b"\n")
-        if content == _sealed(content.split(b"\n", 2)[-1]):
-            return content
-    raise InputError(
-        f"{path} is not as sensorkiln wrote it; move it away, or choose another folder"
-    )
+    content = path.read_bytes() if path.is_file() and not path.is_symlink() else b""
+    # Version control may have changed the line ends, which is harmless.
+    content = content.replace(b"\r\n", b"\n")
+    body = content.split(b"\n", 2)[-1]
+    found = next((one for one in get_args(Kind) if content == _sealed(one, body)), None)
+    if found != kind:
+        what = f"the report of a {found}" if found else "not as sensorkiln wrote it"
+        raise InputError(f"{path} is {what}; move it away, or choose another folder")
+    return content

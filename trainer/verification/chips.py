@@ -1,5 +1,6 @@
 """The chips that an export can be verified on: how to compile for each, and what runs it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -99,3 +100,8 @@ def find_chip(name: str) -> Chip:
     if name not in CHIPS:
         raise unknown("chip", name, CHIPS)
     return CHIPS[name]
+
+
+def find_chips(names: str | Iterable[str] | None) -> list[Chip]:
+    """Return the chips of no name, one or several, each once."""
+    return list(map(find_chip, [names] if isinstance(names, str) else dict.fromkeys(names or ())))

@@ -6,9 +6,10 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 from threading import Timer
 
+from bincopy import BinFile
+
 from sensorkiln.errors import CheckFailed
 
-_RECORD_BYTES = 32
 # simavr prints the UART in green. The harness sends two letters for each byte.
 _SENT = re.compile(rb"\x1b\[32m([A-P]*)(\.*)$")
 _LETTERS_TO_HEX = bytes.maketrans(b"ABCDEFGHIJKLMNOP", b"0123456789abcdef")
@@ -16,7 +17,9 @@ _LETTERS_TO_HEX = bytes.maketrans(b"ABCDEFGHIJKLMNOP", b"0123456789abcdef")
 
 def simulate(mcu: str, flash: bytes, file: Path, *, timeout: float) -> bytes:
     """Write `flash` to `file`, a .hex, and run it until it has sent one line."""
-    file.write_text(_intel_hex(flash), encoding="ascii")
+    image = BinFile()
+    image.add_binary(flash)
+    file.write_text(image.as_ihex(), encoding="ascii")
     command = ["simavr", "-v", "-m", mcu, "-f", "16000000", file.name]
     letters, deadline = b"", time.monotonic() + timeout
     with Popen(command, cwd=file.parent, stdin=DEVNULL, stdout=DEVNULL, stderr=PIPE) as process:
@@ -36,12 +39,3 @@ def simulate(mcu: str, flash: bytes, file: Path, *, timeout: float) -> bytes:
             process.kill()
     cause = f"it did not finish in {timeout:.0f} s" if time.monotonic() > deadline else "it crashed"
     raise CheckFailed(f"the code failed on {mcu}: {cause}; its stack may not fit the RAM")
-
-
-def _intel_hex(flash: bytes) -> str:
-    lines = []
-    for address in range(0, len(flash), _RECORD_BYTES):
-        part = flash[address : address + _RECORD_BYTES]
-        record = bytes([len(part), *address.to_bytes(2, "big"), 0, *part])
-        lines.append(f":{record.hex()}{-sum(record) % 256:02x}\n")
-    return "".join(lines).upper() + ":00000001FF\n"

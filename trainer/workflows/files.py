@@ -44,7 +44,17 @@ def _subfolders(folder: Path, name: str) -> list[Path]:
     return [folder / parent for parent in Path(name).parents[:-1]]
 
 
+def check_folder(folder: Path) -> None:
+    """Refuse a folder that cannot be made or written to, before any work is done for it."""
+    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file, but a folder is needed")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"there is no permission to write to {nearest}")
+
+
 def check_model_path(path: Path) -> None:
     """Refuse to write a model over anything but a model."""
+    check_folder(path.parent)
     if path.exists() and not (path.is_file() and looks_like_model(path.read_bytes())):
         raise InputError(f"{path} exists and is not a sensorkiln model; choose another path")

@@ -16,8 +16,9 @@ from sensorkiln.errors import InputError
 from sensorkiln.messages import notes
 from sensorkiln.plan.correction import MAX_AGE, Correction
 from sensorkiln.reference.correction import Assays
-from sensorkiln.workflows.deployment.model import Model
+from sensorkiln.workflows.deployment.model import Model, as_model
 from sensorkiln.workflows.deployment.recording import Recording, read_recording
+from sensorkiln.workflows.files import PathLike
 
 
 @dataclass(frozen=True, repr=False)
@@ -87,7 +88,7 @@ class _Samples:
 
 
 def backtest(
-    model: Model,
+    model: Model | PathLike,
     data: Source,
     *,
     every: int | None = None,
@@ -111,6 +112,7 @@ def backtest(
         raise InputError("--lab-time needs --lab")
     if every is not None and every < 1:
         raise InputError("--every must be at least 1")
+    model = as_model(model)
     asked = deployment.pop("correction", None) or {}
     sets_age = model.record.interface.correction is not None or "max_age" in asked
     model = model.configured(correction=asked, **deployment)

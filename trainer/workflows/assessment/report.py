@@ -1,6 +1,5 @@
 """Verifies an export, and writes what is known about it as one page."""
 
-import hashlib
 import json
 import re
 from collections.abc import Sequence
@@ -21,10 +20,12 @@ from sensorkiln.reporting.charts import PALETTE
 from sensorkiln.reporting.gallery import gallery
 from sensorkiln.reporting.pages import FILE_NAME, own_page, render_page
 from sensorkiln.reporting.rule_table import rule_table
-from sensorkiln.verification.chips import find_chip
+from sensorkiln.verification.chips import find_chips
 from sensorkiln.workflows.assessment.scoring import Score, score
+from sensorkiln.workflows.budgets.pricing import as_verified
 from sensorkiln.workflows.budgets.wording import budget_complaint, work_unit
-from sensorkiln.workflows.deployment.model import Model, load
+from sensorkiln.workflows.deployment.model import Model, as_model, identity_of_fit, load
+from sensorkiln.workflows.deployment.summary import range_caveats
 from sensorkiln.workflows.exporting.export import MODEL_FILE, export_files
 from sensorkiln.workflows.exporting.manifest import read_manifest
 from sensorkiln.workflows.exporting.verify import Verification, VerificationFailed, verify
@@ -48,38 +49,42 @@ def report(
     folder: PathLike,
     data: Source | None = None,
     *,
-    model: Model | None = None,
-    chips: str | Sequence[str] = (),
+    model: Model | PathLike | None = None,
+    chips: str | Sequence[str] | None = None,
 ) -> Path:
     """Verify an export, write report.html into it, and return the page's path.
 
-    Held-out rows and the data's hash come from `model`, as `fit` returned it, or else from the
-    folder's earlier report. `data` is a further table to score the exported model on. `chips`
-    default to those of the earlier report. If verification fails or cannot run, the page says so
-    and the error is raised.
+    Held-out rows and the data's hash come from `model`, as `fit` returned it or as it was saved
+    with `keep_rows`, or else from the folder's earlier report. `data` is a further table to score
+    the exported model on. `chips` default to those of the earlier report. If verification fails or
+    cannot run, the page says so and the error is raised.
 
     >>> report(export(model, "humidity"), model=model, chips="cortex-m4f")
     """
-    write_report(Path(folder), data, model, [chips] if isinstance(chips, str) else list(chips))
+    write_report(Path(folder), data, model, chips)
     return Path(folder) / FILE_NAME
 
 
 def write_report(
-    folder: Path, data: Source | None, fitted: Model | None, chips: list[str]
+    folder: Path,
+    data: Source | None,
+    fitted: Model | PathLike | None,
+    chips: str | Sequence[str] | None,
 ) -> Verification:
     """Do the work of `report`, and return the verification if it passed."""
     check_name(read_manifest(folder).name)
-    model, evidence = _with_evidence(folder, fitted)
-    evidence.chips = chips or evidence.chips
-    for chip in evidence.chips:
-        find_chip(chip)
+    model, evidence = _with_evidence(folder, None if fitted is None else as_model(fitted))
+    evidence.chips = [chip.name for chip in find_chips(chips or evidence.chips)]
     known = evidence.origin.datasets.get("data") if evidence.origin else None
     extra = None if data is None else score(model, data, known)
     if extra and extra.is_training and evidence.sample:
         notes.info("the model was fitted on that table, so the plots keep to held-out rows")
         extra = None
     if not evidence.sample:
-        notes.warning("the report has no held-out rows to plot: build keeps them, a model file not")
+        notes.warning(
+            "the report has no held-out rows to plot: use build, or fit --keep-rows and then "
+            "report --model MODEL.json"
+        )
 
     def write(verification: Verification | None, problems: list[str]) -> None:
         progress.info("drawing the report")
@@ -101,7 +106,7 @@ def write_report(
 def plots(source: Model | PathLike) -> dict[str, "Figure"]:
     """Return a model's or an export's plots by title, also those that the page has no room for.
 
-    Plots of errors need a model as `fit` returned it, or an export with its report.
+    Plots of errors need a model that kept its rows from `fit`, or an export with its report.
 
     >>> plots(model)["humidity: predicted against measured"].savefig("parity.png")
     """
@@ -116,27 +121,19 @@ def plots(source: Model | PathLike) -> dict[str, "Figure"]:
 
 def _with_evidence(folder: Path, fitted: Model | None) -> tuple[Model, Evidence]:
     """Return the exported model, with what `fitted` or the earlier page knows of its fit."""
-    page, model = own_page(folder), load(folder / MODEL_FILE)
-    record, identity = model.record, _identity(model)
+    page, model = own_page(folder, "model"), load(folder / MODEL_FILE)
+    record, identity = model.record, identity_of_fit(model)
     evidence = _embedded(page) if page else None
     if not evidence or evidence.fit != identity:
         chips = record.sizing.budget.chips if record.sizing else ()
         evidence = Evidence(identity, None, None, list(chips))
     if fitted:
-        if _identity(fitted) != identity:
+        if identity_of_fit(fitted) != identity:
             raise InputError(f"{folder} holds another model; export this one first")
         if fitted.validation and fitted.validation.sample:
             evidence.origin, evidence.sample = fitted.record.origin, fitted.validation.sample
     validation = record.validation and replace(record.validation, sample=evidence.sample)
     return Model(replace(record, validation=validation)), evidence
-
-
-def _identity(model: Model) -> str:
-    """Hash what a fit decides, and none of the settings for deployment."""
-    record = model.record
-    scores = record.validation and replace(record.validation, sample=None)
-    decided = record.plan, scores, record.interface.tap_names, model.outputs
-    return hashlib.sha256(msgspec.json.encode(decided, enc_hook=np.ndarray.tolist)).hexdigest()
 
 
 def _embedded(page: bytes) -> Evidence | None:
@@ -160,14 +157,17 @@ def _page(
     manifest, record = read_manifest(folder), model.record
     files = export_files(model, manifest.name, find_package(manifest.package))
     header = next(text for path, text in files.items() if Path(path).name == f"{manifest.name}.h")
+    if complaint := budget_complaint(as_verified(record, verification) if verification else record):
+        notes.warning("%s", complaint)
     return render_page(
-        "model.html.jinja",
+        "model",
         manifest=manifest,
         record=record,
         rounding=model.rounding,
         verification=verification,
         problems=[_without_folders(problem, folder) for problem in problems],
-        over_budget=budget_complaint(record),
+        over_budget=complaint,
+        caveats=range_caveats(record),
         sample=evidence.sample,
         origin=evidence.origin,
         gallery=gallery(record, evidence.sample),

@@ -6,25 +6,28 @@ from numbers import Integral
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
+from msgspec.structs import astuple, replace
+
 from sensorkiln.errors import CheckFailed
 from sensorkiln.messages import notes, progress
 from sensorkiln.plan.budget import Budget, Price
+from sensorkiln.plan.model_record import ModelRecord
 from sensorkiln.plan.plan import Plan
 from sensorkiln.verification import runner
-from sensorkiln.verification.chips import AvrCore, find_chip
+from sensorkiln.verification.chips import AvrCore, find_chip, find_chips
 from sensorkiln.verification.compilers import find_compiler
 from sensorkiln.verification.estimate import estimate
-from sensorkiln.verification.firmware import TooLarge
+from sensorkiln.verification.firmware import Cost, TooLarge
 from sensorkiln.workflows.deployment.model import Model
 from sensorkiln.workflows.exporting.export import export
-from sensorkiln.workflows.exporting.verify import COST_ROWS, firmware_of, typical_cost
+from sensorkiln.workflows.exporting.verify import COST_ROWS, Verification, firmware_of, typical_cost
 
 
 def make_budget(
     chips: str | Sequence[str] | None, max_flash: Any, max_instructions: Any, arithmetic: str | None
 ) -> Budget:
     """Check the limits, and that each chip can be compiled for and run."""
-    names = [chips] if isinstance(chips, str) else list(dict.fromkeys(chips or ()))
+    names = [chip.name for chip in find_chips(chips)]
     flash, instructions = (
         int(limit) if isinstance(limit, Integral) else limit
         for limit in (max_flash, max_instructions)
@@ -81,7 +84,22 @@ def measure(model: Model, chips: Sequence[str], n_rows: int = COST_ROWS) -> tupl
                 cost = typical_cost(model, firmware, chip, n_rows)
             except TooLarge as refusal:
                 raise CheckFailed(str(refusal)) from None
-            most = cost.max_cycles or cost.max_instructions
-            assert most
-            prices.append(Price(chip.name, cost.flash, most, measured=True))
+            prices.append(as_price(chip.name, cost))
     return tuple(prices)
+
+
+def as_price(chip: str, cost: Cost) -> Price:
+    most = cost.max_cycles or cost.max_instructions
+    assert most
+    return Price(chip, cost.flash, most, measured=True)
+
+
+def as_verified(record: ModelRecord, verification: Verification) -> ModelRecord:
+    """Put the export's own costs in place of the fit's, as its settings may since have changed."""
+    if not (sizing := record.sizing):
+        return record
+    fresh = {one.target: as_price(one.target, one.cost) for one in verification.targets if one.cost}
+    prices = tuple(fresh.get(price.chip, price) for price in sizing.prices)
+    if list(map(astuple, prices)) == list(map(astuple, sizing.prices)):
+        return record
+    return replace(record, sizing=replace(sizing, prices=prices, front=()))

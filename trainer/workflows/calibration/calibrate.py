@@ -21,7 +21,7 @@ from sensorkiln.reporting.pages import FILE_NAME, own_page
 from sensorkiln.workflows.calibration.lot import Lot, read_lot
 from sensorkiln.workflows.calibration.lot_folder import LotFolder, Unit
 from sensorkiln.workflows.calibration.trims import Trims, fit_trims
-from sensorkiln.workflows.deployment.model import Model
+from sensorkiln.workflows.deployment.model import Model, as_model
 from sensorkiln.workflows.deployment.trim_files import check_address, file_stems, trim_of
 from sensorkiln.workflows.files import PathLike, write_files
 from sensorkiln.workflows.preparation.evidence import dataset_of
@@ -55,7 +55,7 @@ class Calibration:
 
 
 def calibrate(
-    model: Model,
+    model: Model | PathLike,
     data: Source,
     *,
     unit: str,
@@ -71,6 +71,7 @@ def calibrate(
 
     >>> calibrate(model, "lot.csv", unit="serial", tolerance=1.0, folder="lot").yield_
     """
+    model = as_model(model)
     trim, address = trim_of(model.record), operator.index(address)
     if not 0 < tolerance < math.inf:
         raise InputError("the tolerance must be a positive number")
@@ -79,7 +80,7 @@ def calibrate(
     destination = None
     if folder is not None:
         destination = LotFolder(Path(folder), lot.serials, trim.fingerprint, address)
-        own_page(destination.path)
+        own_page(destination.path, "lot")
     stems = file_stems(
         lot.serials, [kept.serial for kept in destination.kept] if destination else []
     )

@@ -14,7 +14,7 @@ from sensorkiln.data.writer import as_text_cell
 from sensorkiln.errors import InputError
 from sensorkiln.messages import notes
 from sensorkiln.workflows.deployment.trim_files import as_hex
-from sensorkiln.workflows.files import remove_files, write_files
+from sensorkiln.workflows.files import check_folder, remove_files, write_files
 
 TABLE = "units.csv"
 LEDGER = "calibration.json"
@@ -47,8 +47,7 @@ class LotFolder:
     """Checks a folder before the lot is fitted, and writes to it afterwards."""
 
     def __init__(self, path: Path, serials: list[str], fingerprint: int, address: int) -> None:
-        if path.exists() and not path.is_dir():
-            raise InputError(f"{path} is a file, but the images need a folder")
+        check_folder(path)
         self.path, self._fingerprint, self.address = path, fingerprint, address
         self._earlier = earlier = _read_ledger(path) or Ledger(fingerprint, address, [], {})
         again = set(serials)

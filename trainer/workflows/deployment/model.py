@@ -1,5 +1,6 @@
 """A fitted model, as users hold it."""
 
+import hashlib
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -92,7 +93,7 @@ class Model:
             changes["max_rounding_error"] = float(max_rounding_error)
         limits = {name: (float(low), float(high)) for name, (low, high) in (ranges or {}).items()}
         by_field: dict[str, Mapping[str, Any]] = {
-            "unit": units or {},
+            "unit": {name: str(unit) for name, unit in (units or {}).items()},
             "limits": limits,
             "resolution": {name: float(step) for name, step in (resolutions or {}).items()},
         }
@@ -167,19 +168,23 @@ class Model:
         """As `run`, with calls to `NAME_correct` between the steps."""
         return stream.replay(self.record.interface, self.rounding.tables, rows, restarts, assays)
 
-    def save(self, path: PathLike) -> None:
-        """Write the model as JSON. Only another model file is ever overwritten."""
+    def save(self, path: PathLike, *, keep_rows: bool = False) -> None:
+        """Write the model as JSON. Only another model file is ever overwritten.
+
+        With `keep_rows`, the file also holds what `report` shows of the fit: up to 500 held-out
+        rows of the data, the data's hash and the options.
+        """
         path = Path(path)
         check_model_path(path)
-        write_files(path.parent, {path.name: self.to_json()})
+        write_files(path.parent, {path.name: self.to_json(keep_rows=keep_rows)})
 
-    def to_json(self) -> str:
+    def to_json(self, *, keep_rows: bool = False) -> str:
         """Return the model file's text. A fixed model's tables go with it, if it has any."""
         record = self.record
         if record.arithmetic == "fixed":
             with suppress(CheckFailed):
                 record = replace(record, fixed=self.rounding.tables)
-        return model_file.encode(record)
+        return model_file.encode(record, keep_rows=keep_rows)
 
 
 def _amended(earlier: Correction | None, settings: Mapping[str, Any]) -> Correction:
@@ -193,3 +198,15 @@ def _amended(earlier: Correction | None, settings: Mapping[str, Any]) -> Correct
 def load(path: PathLike) -> Model:
     """Read a model file. Nothing in it is executed."""
     return Model(model_file.read(Path(path)))
+
+
+def as_model(source: Model | PathLike) -> Model:
+    return source if isinstance(source, Model) else load(source)
+
+
+def identity_of_fit(model: Model) -> str:
+    """Hash what a fit decides, and none of the settings for deployment."""
+    record = model.record
+    scores = record.validation and replace(record.validation, sample=None)
+    decided = record.plan, scores, record.interface.tap_names, model.outputs
+    return hashlib.sha256(msgspec.json.encode(decided, enc_hook=np.ndarray.tolist)).hexdigest()

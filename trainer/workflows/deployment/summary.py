@@ -8,6 +8,9 @@ from sensorkiln.plan.model_record import ModelRecord
 from sensorkiln.plan.rules import LINE_WIDTH
 from sensorkiln.workflows.deployment.rounding import Rounding
 
+SLIGHT_CUT = 0.05
+"""Of a span. Noise takes readings about this far beyond the limits of what they measure."""
+
 
 def summarise(record: ModelRecord) -> list[str]:
     settings = ", ".join(
@@ -41,7 +44,19 @@ def describe_validation(record: ModelRecord) -> list[str]:
         lines.append(error + f" ({baselines})" * bool(baselines))
         if validation.bound is not None:
             lines.append(f"    95 % error bound: {_quantity(validation.bound[index], signal, 4)}")
-    return lines
+    return lines + range_caveats(record)
+
+
+def range_caveats(record: ModelRecord) -> list[str]:
+    """Validation scores the fit without the user's ranges, which matters if they cut into data."""
+    signals = {signal.name: signal for signal in record.interface.inputs + record.interface.outputs}
+    return [
+        f"The range of {name} cuts into its training data, so expect larger errors there."
+        for name, signal in signals.items()
+        if signal.limits
+        and max(signal.limits[0] - signal.low, signal.high - signal.limits[1])
+        > SLIGHT_CUT * signal.span
+    ]
 
 
 def describe_rounding(record: ModelRecord, rounding: Rounding) -> list[str]:

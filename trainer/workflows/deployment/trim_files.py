@@ -1,6 +1,7 @@
 """A trim image as a file: its name, and its form in Intel HEX."""
 
 import hashlib
+import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from sensorkiln.plan.model_record import ModelRecord
 from sensorkiln.plan.trim import Trim
 from sensorkiln.workflows.files import PathLike
 
-TrimSource = PathLike | bytes
+TrimSource = PathLike | bytes | bytearray | memoryview
 ADDRESS_SPACE = 1 << 32
 _PLAIN = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
@@ -63,7 +64,11 @@ def as_hex(image: bytes, address: int) -> bytes:
 
 def read_image(trim: Trim, source: TrimSource) -> bytes:
     """Return the bytes of a .bin or .hex file, and say why if the C would reject them."""
-    image, fault = source if isinstance(source, bytes) else Path(source).read_bytes(), None
+    if isinstance(source, str | os.PathLike):
+        name, image = str(source), Path(source).read_bytes()
+    else:
+        name, image = "the trim", bytes(source)
+    fault = None
     if image.lstrip().startswith(b":"):
         import bincopy
 
@@ -74,6 +79,5 @@ def read_image(trim: Trim, source: TrimSource) -> bytes:
         except (bincopy.Error, ValueError, IndexError):
             image, fault = b"", "its Intel HEX records are damaged"
     if fault := fault or trim.fault_of(image):
-        name = "the trim" if isinstance(source, bytes) else source
         notes.warning("%s is rejected, so the outputs are uncalibrated: %s", name, fault)
     return image

@@ -11,11 +11,12 @@ from sensorkiln.codegen.names import check_name, name_from_folder
 from sensorkiln.codegen.packages import PLAIN, Package, find_package
 from sensorkiln.codegen.sources import KnownAnswers, print_sources
 from sensorkiln.errors import InputError
+from sensorkiln.messages import notes
 from sensorkiln.plan.fixed.tables import FixedTables
 from sensorkiln.plan.interface import Signal
 from sensorkiln.reference.correction import Assays
 from sensorkiln.verification.stimuli import selftest_cases
-from sensorkiln.workflows.deployment.model import Model, load
+from sensorkiln.workflows.deployment.model import Model, as_model, identity_of_fit, load
 from sensorkiln.workflows.deployment.summary import describe_rounding, describe_validation
 from sensorkiln.workflows.exporting import manifest
 from sensorkiln.workflows.exporting.manifest import (
@@ -28,6 +29,7 @@ from sensorkiln.workflows.exporting.manifest import (
 )
 from sensorkiln.workflows.files import (
     PathLike,
+    check_folder,
     check_model_path,
     check_subfolders,
     remove_files,
@@ -60,18 +62,22 @@ def export(
     Further keywords go to `Model.configured`. Nothing is written if rounding costs more than its
     limit, or if a file is in the way that is not from an earlier export of the same name.
     """
-    model, folder = model if isinstance(model, Model) else load(model), Path(folder)
-    destination = check_destination(folder, name, package)
-    files = export_files(model.configured(**deployment), destination.name, destination.package)
+    model, folder = as_model(model).configured(**deployment), Path(folder)
+    destination = check_destination(folder, name, package, model)
+    files = export_files(model, destination.name, destination.package)
     write_files(folder, files)
     remove_files(folder, destination.leftovers)
+    sizing = model.sizing
+    if sizing and sizing.budget.has_limits and sizing.arithmetic != model.record.arithmetic:
+        notes.warning("the budget was checked in %s; `report` checks it again", sizing.arithmetic)
     return folder
 
 
-def check_destination(folder: Path, name: str | None, kind: str | None) -> Destination:
+def check_destination(
+    folder: Path, name: str | None, kind: str | None, model: Model | None = None
+) -> Destination:
     """Refuse a folder in which an export would destroy something, and settle what goes there."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file, but an export needs a folder")
+    check_folder(folder)
     earlier = read_manifest(folder) if (folder / manifest.FILE_NAME).exists() else None
     if name is None:
         name = earlier.name if earlier else name_from_folder(folder.resolve().name)
@@ -86,7 +92,7 @@ def check_destination(folder: Path, name: str | None, kind: str | None) -> Desti
     wanted = package.paths(name)
     # These paths come from the layout, so that an edited manifest cannot name others to delete.
     before = find_package(earlier.package).paths(name) if earlier else []
-    check_model_path(folder / MODEL_FILE)
+    _check_model_file(folder / MODEL_FILE, earlier, model)
     for file in [*wanted, *before]:
         check_subfolders(folder, file)
         path = folder / file
@@ -96,6 +102,19 @@ def check_destination(folder: Path, name: str | None, kind: str | None) -> Desti
                 f"{path} is not as sensorkiln wrote it; move it away, or choose another folder"
             )
     return Destination(name, package, [file for file in before if file not in wanted])
+
+
+def _check_model_file(path: Path, earlier: Manifest | None, model: Model | None) -> None:
+    """A model that was saved here may be the only copy, unless it is the one being exported."""
+    check_model_path(path)
+    if not path.exists() or (earlier and is_intact(path, earlier.sha256.get(MODEL_FILE))):
+        return
+    saved = load(path)
+    if not model or identity_of_fit(saved) != identity_of_fit(model) or saved.record.origin:
+        raise InputError(
+            f"{path} is a saved model, which the export would replace; "
+            "move it away, or choose another folder"
+        )
 
 
 def export_files(model: Model, name: str, package: Package) -> dict[str, str]:

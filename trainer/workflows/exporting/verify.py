@@ -1,5 +1,6 @@
 """Compiles an export, runs it, and compares every bit with Python."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,10 +8,10 @@ from pathlib import Path
 from sensorkiln import __version__
 from sensorkiln.codegen.names import check_name
 from sensorkiln.codegen.packages import find_package
-from sensorkiln.errors import CheckFailed
+from sensorkiln.errors import CheckFailed, InputError
 from sensorkiln.messages import progress
 from sensorkiln.verification import runner, stimuli
-from sensorkiln.verification.chips import Chip, find_chip
+from sensorkiln.verification.chips import Chip, find_chips
 from sensorkiln.verification.comparison import Comparison
 from sensorkiln.verification.firmware import Cost, Firmware
 from sensorkiln.workflows.deployment.model import Model, load
@@ -75,15 +76,16 @@ class VerificationFailed(CheckFailed):
 
 
 def verify(
-    folder: PathLike, chips: str | Sequence[str] = (), *, flags: Sequence[str] = ("-O2",)
+    folder: PathLike,
+    chips: str | Sequence[str] | None = None,
+    *,
+    flags: str | Sequence[str] = "-O2",
 ) -> Verification:
     """Check an export on the host and on each named chip, compiled with `flags`.
 
     Raises VerificationFailed if a file was changed or one bit differs from `Model.predict`.
     """
-    folder = Path(folder)
-    names = [chips] if isinstance(chips, str) else dict.fromkeys(chips)
-    targets = [None, *map(find_chip, names)]
+    folder, targets, flags = Path(folder), [None, *find_chips(chips)], _as_words(flags)
     manifest = read_manifest(folder)
     check_name(manifest.name)
     if missing := [
@@ -113,6 +115,13 @@ def verify(
     if problems:
         raise VerificationFailed(Verification(results, problems))
     return Verification(results, problems)
+
+
+def _as_words(flags: str | Sequence[str]) -> Sequence[str]:
+    try:
+        return shlex.split(flags) if isinstance(flags, str) else flags
+    except ValueError as error:
+        raise InputError(f"cannot read --cflags {flags!r}: {error}") from error
 
 
 def firmware_of(model: Model, folder: Path, name: str) -> Firmware:

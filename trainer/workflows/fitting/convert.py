@@ -80,7 +80,7 @@ def _inputs(estimator: Any, X: Source) -> tuple[Table, list[str]]:
 def _output_names(
     given: Sequence[str] | None, targets: Table, inputs: list[str], n_outputs: int
 ) -> list[str]:
-    names = [given] if isinstance(given, str) else list(given or targets.columns)
+    names = [given] if isinstance(given, str) else list(map(str, given or targets.columns))
     if not given and set(names) & set(inputs):
         names = [f"predicted_{name}" for name in names]
     if not len(names) == len(targets.columns) == n_outputs:

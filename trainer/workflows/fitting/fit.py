@@ -74,6 +74,7 @@ def fit(
     >>> model = fit(frame, "humidity", ["temperature", "reading"], split="shuffle")
     """
     arguments = locals() | {"deployment": dict(deployment)}
+    group, unit, time = map(_column, ("--group", "--unit", "--time"), (group, unit, time))
     _check_options(split, feedback, seed, select, group, unit)
     group = group if unit is None else unit
     given = as_table(data, label_column=group)
@@ -136,6 +137,13 @@ def _check_options(
         raise InputError(f"--unit cannot go with {'--select' if select else '--group'}")
 
 
+def _column(flag: str, name: object) -> str | None:
+    """Spell a column as a table does. An empty name, as from an unset variable, is no default."""
+    if name == "":
+        raise InputError(f"{flag} needs the name of a column")
+    return None if name is None else str(name)
+
+
 def _with_effort(method: str, settings: Mapping[str, Any], effort: float | None) -> dict[str, Any]:
     if effort is None:
         return dict(settings)
@@ -155,7 +163,7 @@ def _arithmetic_for(chips: Sequence[str]) -> dict[str, str]:
 
 def _with_targets(table: Table, target: Any) -> tuple[Table, list[str]]:
     """Return the names of the targets, after adding any that were given as values."""
-    if isinstance(target, str | int):
+    if isinstance(target, str | Integral):
         return table, [str(target)]
     if np.ndim(target) == 1 and all(isinstance(name, str) for name in target):
         return table, list(target)

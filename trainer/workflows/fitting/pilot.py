@@ -181,11 +181,14 @@ def _check(lot: _Lot, selector: str | None) -> None:
         raise InputError("--unit cannot go with lags: a trimmed model has no memory")
     if selector == "given":
         raise InputError("--unit cannot go with selector=given: a trim could change the mode")
+    column = lot.rows.history.group
+    if any(signal.name == column for signal in interface.inputs + interface.outputs):
+        raise InputError(f"{column!r} holds the serials, so it cannot be an input or a target")
     if lot.n_units < MIN_UNITS:
         raise InputError(f"too few units: the pilot has {lot.n_units}, and needs {MIN_UNITS}")
     numbers = conditions(lot.inputs, input_spans(interface), lot.units)
     if 2 * len(np.unique(lot.units[numbers >= MIN_POINTS - 1])) < lot.n_units:
         raise InputError(
-            f"too few points: most units of {lot.rows.history.group!r} have fewer than "
+            f"too few points: most units of {column!r} have fewer than "
             f"{MIN_POINTS} distinct ones, and a pilot must be measured densely"
         )

@@ -13,7 +13,7 @@ import pandas as pd
 
 from sensorkiln import __version__
 from sensorkiln.arrays import Floats, Ints, complete_rows
-from sensorkiln.data.lags import lagged
+from sensorkiln.data.lags import held, lagged
 from sensorkiln.data.sources import Source, as_table
 from sensorkiln.plan.evidence import Dataset, Origin, Sample
 from sensorkiln.plan.interface import Interface
@@ -36,6 +36,9 @@ def draw_sample(
     steps, measured, predicted = steps[kept], measured[kept], predicted[kept]
     columns = [history.column(signal.name) for signal in interface.inputs]
     restarts = history.timeline.restarts
+    if interface.feedback == "predicted":  # A free run goes on where a label is missing.
+        for index, _ in interface.fed_outputs:
+            columns[index] = held(columns[index], restarts)
     inputs = [lagged(columns[tap.signal], tap.lag, restarts)[steps] for tap in interface.taps]
     residuals = (predicted - measured) / [signal.span for signal in interface.outputs]
     taps = sorted(range(len(inputs)), key=lambda tap: -_trend(inputs[tap], residuals))[:MAX_INPUTS]

@@ -11,6 +11,7 @@ from sensorkiln.data import splits
 from sensorkiln.data.lags import held, lagged
 from sensorkiln.data.table import Table
 from sensorkiln.errors import InputError
+from sensorkiln.messages import notes
 from sensorkiln.plan.interface import Feedback, Interface, Signal, Tap, require_size
 from sensorkiln.workflows.preparation.history import History
 from sensorkiln.workflows.preparation.inputs import (
@@ -105,6 +106,9 @@ def training_set(
     positions = np.flatnonzero(steps.usable)
     taps, targets = steps.taps[positions], steps.targets[positions]
     interface = _interface(history, steps.lags, taps, targets, feedback)
+    for signal in interface.outputs:
+        if signal.low == signal.high:
+            notes.warning("the target %r is stuck at %g", signal.name, signal.low)
     starts = np.flatnonzero(history.timeline.restarts)
     return TrainingSet(
         history=history,
