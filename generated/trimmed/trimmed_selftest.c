@@ -51,7 +51,22 @@ static const trimmed_case trimmed_cases[TRIMMED_N_CASES] TRIMMED_ROM = {
     { { 0x80000000u, 0x80000000u }, { 0x80000000u }, 1u },
 };
 
-static bool trimmed_case_passes(const trimmed_case *known)
+/* A made-up unit: the bytes of its image, and its answers. */
+static const uint16_t trimmed_case_image[TRIMMED_TRIM_SIZE] TRIMMED_ROM = {
+    83u, 75u, 84u, 82u, 1u, 3u, 168u, 44u, 4u, 12u, 28u, 19u, 1u, 16u, 154u, 239u, 203u, 16u, 117u,
+    241u, 10u, 101u,
+};
+static const trimmed_case trimmed_trimmed_cases[TRIMMED_N_CASES] TRIMMED_ROM = {
+    { { 0xFFFFFA46u, 0x000012EDu }, { 0x000015C1u }, 0u },
+    { { 0x00000789u, 0x000008EFu }, { 0x00000943u }, 0u },
+    { { 0xFFFFF8C4u, 0x00000900u }, { 0x000009DBu }, 0u },
+    { { 0xFFFFF974u, 0x00001CE1u }, { 0x00002326u }, 0u },
+    { { 0x0000072Cu, 0x00001719u }, { 0x00001926u }, 0u },
+    { { 0x00002AF8u, 0x0000455Au }, { 0x00002710u }, 6u },
+    { { 0x80000000u, 0x80000000u }, { 0x80000000u }, 1u },
+};
+
+static bool trimmed_case_passes(const trimmed_trim *trim, const trimmed_case *known)
 {
     int32_t in[TRIMMED_N_INPUTS];
     int32_t out[TRIMMED_N_OUTPUTS];
@@ -63,7 +78,9 @@ static bool trimmed_case_passes(const trimmed_case *known)
         entry.bits = bits;
         in[input] = entry.value;
     }
-    bool passed = trimmed_predict(in, out) == TRIMMED_READ(known->status);
+    const trimmed_status status =
+        (trim == NULL) ? trimmed_predict(in, out) : trimmed_predict_trimmed(trim, in, out);
+    bool passed = status == TRIMMED_READ(known->status);
     for (uint_fast16_t output = 0u; output < TRIMMED_N_OUTPUTS; output++) {
         entry.value = out[output];
         passed = passed && (entry.bits == TRIMMED_READ(known->out[output]));
@@ -71,11 +88,30 @@ static bool trimmed_case_passes(const trimmed_case *known)
     return passed;
 }
 
+static bool trimmed_trim_passes(void)
+{
+    uint8_t image[TRIMMED_TRIM_SIZE];
+    trimmed_trim trim;
+
+    for (uint_fast16_t index = 0u; index < TRIMMED_TRIM_SIZE; index++) {
+        const volatile uint16_t byte = TRIMMED_READ(trimmed_case_image[index]);
+        image[index] = (uint8_t)byte;
+    }
+    bool passed = trimmed_load_trim(&trim, image, TRIMMED_TRIM_SIZE) == TRIMMED_OK;
+    for (uint_fast16_t known = 0u; known < TRIMMED_N_CASES; known++) {
+        passed = trimmed_case_passes(&trim, &trimmed_trimmed_cases[known]) && passed;
+    }
+
+    /* One wrong bit must be noticed. */
+    image[TRIMMED_TRIM_SIZE - 1u] ^= 1u;
+    return (trimmed_load_trim(&trim, image, TRIMMED_TRIM_SIZE) == TRIMMED_UNCALIBRATED) && passed;
+}
+
 bool trimmed_selftest(void)
 {
-    bool passed = true;
+    bool passed = trimmed_trim_passes();
     for (uint_fast16_t known = 0u; known < TRIMMED_N_CASES; known++) {
-        passed = trimmed_case_passes(&trimmed_cases[known]) && passed;
+        passed = trimmed_case_passes(NULL, &trimmed_cases[known]) && passed;
     }
     return passed;
 }

@@ -42,6 +42,15 @@ class KnownAnswers:
     status: Array
     assay: Array | None
     """For a model with a correction, the lab values that follow the first case."""
+    image: bytes = b""
+    """For a model with a trim, a made-up unit's image."""
+    trimmed: tuple[Array, Array] | None = None
+    """That unit's outputs and status."""
+
+    def cases(self, outputs: Array, status: Array) -> list[tuple[Array, ...]]:
+        """Pair the inputs with these answers, with every value as its bits."""
+        as_bits = f"u{self.inputs.itemsize}"
+        return list(zip(self.inputs.view(as_bits), outputs.view(as_bits), status, strict=True))
 
 
 def print_sources(
@@ -50,8 +59,6 @@ def print_sources(
     """Return the text of each C file by its name. `accuracy` goes into the header."""
     check_name(name)
     interface, plan = record.interface, record.plan
-    as_bits = f"u{known.inputs.itemsize}"
-    bits = (known.inputs.view(as_bits), known.outputs.view(as_bits))
     context = {
         "name": name,
         "version": __version__,
@@ -73,7 +80,9 @@ def print_sources(
         "is_average": len(plan.members) > 1,
         "member_starts": np.array([0, *(rules.stop for rules in plan.members)], np.uint16),
         "unroll": UNROLLED_FEATURES if plan.n_features <= UNROLLED_FEATURES else 4,
-        "cases": list(zip(*bits, known.status, strict=True)),
+        "cases": known.cases(known.outputs, known.status),
+        "trimmed_cases": known.trimmed and known.cases(*known.trimmed),
+        "selftest_image": np.array(list(known.image), np.uint16),
         "bias": interface.correction and round_bias(interface, tables),
         "gain_bits": GAIN_BITS,
         "selftest_assay": known.assay,

@@ -31,6 +31,12 @@ def selftest_cases(record: ModelRecord, tables: Tables) -> Array:
     return np.concatenate([typical(record, tables, N_TYPICAL_CASES), extremes])
 
 
+def selftest_image(trim: Trim) -> bytes:
+    """Return the image of a unit a few deviations out, with coefficients of either sign."""
+    terms = np.arange(len(trim.targets))
+    return trim.image((-1) ** terms * (FULL_SCALE // 8 + 101 * terms + 1))
+
+
 def trial(record: ModelRecord, tables: Tables, n_rows: int) -> tuple[Array, Mask]:
     """Return training-like, out-of-range and special rows, and where to reset among them."""
     random, interface = np.random.default_rng(0), record.interface

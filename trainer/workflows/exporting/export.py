@@ -15,7 +15,8 @@ from sensorkiln.messages import notes
 from sensorkiln.plan.fixed.tables import FixedTables
 from sensorkiln.plan.interface import Signal
 from sensorkiln.reference.correction import Assays
-from sensorkiln.verification.stimuli import selftest_cases
+from sensorkiln.reference.trim import predict_trimmed
+from sensorkiln.verification.stimuli import selftest_cases, selftest_image
 from sensorkiln.workflows.deployment.model import Model, as_model, identity_of_fit, load
 from sensorkiln.workflows.deployment.summary import describe_rounding, describe_validation
 from sensorkiln.workflows.exporting import manifest
@@ -134,6 +135,10 @@ def _known_answers(model: Model) -> KnownAnswers:
     rows = np.concatenate([cases[np.arange(warm_up) % (len(cases) - 1)], cases])
     restarts, assay = np.arange(len(rows)) == 0, None
     outputs, status = model.run(rows, restarts)
+    if trim := model.record.plan.trim:
+        image, same_unit = selftest_image(trim), np.zeros(len(cases), np.int64)
+        trimmed = predict_trimmed(trim, model.rounding.tables, cases, [image], same_unit)
+        return KnownAnswers(cases, outputs, status, None, image, trimmed)
     if model.record.interface.correction:
         tables, signals = model.rounding.tables, model.record.interface.outputs
         drift = [0.05 * signal.span for signal in signals]
