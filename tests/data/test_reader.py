@@ -1,5 +1,7 @@
 import csv
 import io
+import os
+import threading
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -11,8 +13,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from sensorkiln import InputError, read_table
+from sensorkiln.data import grid
 from sensorkiln.data.overview import describe_table
-from sensorkiln.data.read_options import LIMITS
+from sensorkiln.data.read_options import LIMITS, ReadOptions
 from sensorkiln.data.times import read_times
 
 NAN = np.nan
@@ -57,6 +60,7 @@ def read(tmp_path_factory):
         ("Rig,north\nRate,10\n\na,b\n1,2\n3,4\n", [2, 4]),
         ("Title,,\nin,,out\na,b,c\n1,2,3\n3,4,5\nTotal,6,8\n", [2, 4]),
         ("a,b\n1,2\na,b\n3,4\n5", [2, 4]),
+        ("\ufeffa,b\r\n1,2\r\n\ufeffa,b\r\n3,4\r\n", [2, 4]),
         ("a,b,note\n1,2\n3,4,late\n5,6\n", [2, 4, 6]),
         ("850,852,b\n1,2,3\n4,5,6\n", [3, 6]),
         ("a,b,c\n" + "1,2,3\n" * 9 + "1,3\n1,2,3\n", [2] * 9 + [NAN, 2]),
@@ -96,6 +100,7 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(
         (b"a,b\n1,2\x005\n3,4\n5,6\n", "NUL"),
         (b'a,b\n1,"2"5\n', "line 2 has a stray quote"),
         (b'a,b\n1,"2\n3,4\n', "line 2 has a stray quote"),
+        pytest.param(b"a,b\n1,2\n3," + b"4" * 200_000, "line 3 .* endless cell", id="endless"),
         (b"a,b\n1,2\nb,a\n4,3\n", "line 3 starts a table"),
         (b"b,b\n1,2\n", "two columns"),
         (b"PK\x03\x04", "xlsx"),
@@ -155,6 +160,16 @@ def test_sentinels_and_labels(read):
     assert_array_equal(table.labels("Batch"), [0, 1, 2, 3, 0])
 
 
+def test_a_sentinel_is_found_in_single_precision(tmp_path):
+    pd.DataFrame({"b": np.float32([-999.9, 2])}).to_parquet(tmp_path / "a.parquet")
+    table = read_table(tmp_path / "a.parquet", missing=[-999.9, 1e99])
+    assert_array_equal(table.numbers("b"), [NAN, 2])
+
+
+def test_rows_that_equal_numbered_names_are_data(read):
+    assert_array_equal(read("0,1\n5,6\n0,1\n1,0\n", header=1).numbers("1"), [6, 1, 0])
+
+
 def test_exact_names_come_first(read):
     table = read("t,T,ab,Ab\n1,2,3,4\n")
     assert (table.numbers("t"), table.numbers("T")) == (1, 2)
@@ -211,6 +226,15 @@ def test_workbooks_and_parquet(tmp_path):
         assert_array_equal(read_times(table, "t").values, [0, 86400, 172800])
 
 
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_workbook_from_a_pipe(tmp_path):
+    book, pipe = io.BytesIO(), tmp_path / "pipe"
+    pd.DataFrame({"a": [1], "b": [2]}).to_excel(book, index=False)
+    os.mkfifo(pipe)
+    threading.Thread(target=pipe.write_bytes, args=[book.getvalue()], daemon=True).start()
+    assert read_table(pipe).numbers("b") == 2
+
+
 @pytest.mark.parametrize("kind", LIMITS)
 def test_limits(read, monkeypatch, kind):
     monkeypatch.setitem(LIMITS, kind, 2)
@@ -255,3 +279,19 @@ def test_any_content_is_read_or_refused(read, content, header):
         table = read(content, header=header)
         assert table.frame.index.is_unique
         assert describe_table(table)[0].startswith(f"{len(table)} rows")
+
+
+@settings(seeded, max_examples=300)
+@given(
+    st.lists(st.sampled_from([*PIECES, "\r", "\r\n", '"x\ny"']), max_size=40).map("".join),
+    st.sampled_from([1, 7, 1000]),
+)
+def test_text_is_cut_as_the_csv_module_cuts_it(text, block_bytes):
+    reader = csv.reader(io.StringIO(text, None), skipinitialspace=True, strict=True)
+    with suppress(csv.Error), pytest.MonkeyPatch.context() as patch:
+        expected = [([cell.strip() for cell in row], reader.line_num) for row in reader]
+        patch.setattr(grid, "BLOCK_BYTES", block_bytes)
+        if '" ' not in text:  # Such spaces may be dropped.
+            cut = grid.text_grid(text.encode(), ReadOptions(separator="comma"))
+            assert [*map(cut.row, range(len(cut)))] == [row for row, _ in expected]
+            assert [*cut.lines] == [1, *(last + 1 for _, last in expected)][:-1]

@@ -35,13 +35,10 @@ def print_rounding(model: "Model") -> None:
 
 
 def print_predictions(names: list[str], outputs: "Array", status: "Array") -> None:
-    import pandas as pd
-
-    from sensorkiln.data.writer import as_text_cell
+    from sensorkiln.data.writer import as_text_cell, write_numbers
 
     headers = [as_text_cell(name) + " (predicted)" * (name == "status") for name in names]
-    frame = pd.DataFrame(outputs, columns=headers).assign(status=status)
-    frame.to_csv(sys.stdout, index=False, lineterminator="\n")
+    write_numbers(sys.stdout, [*headers, "status"], [*outputs.reshape(-1, len(names)).T, status])
 
 
 def print_verification(verification: "Verification") -> None:

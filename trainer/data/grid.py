@@ -1,13 +1,15 @@
 """The cells of a text file or a worksheet, before anything is known about their meaning."""
 
+import codecs
 import csv
 import io
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +25,17 @@ from sensorkiln.messages import notes
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb2312"]
 HEAD_ROWS = 300
 """The separator and the header are found from this many rows."""
+BLOCK_BYTES = 1 << 18
 Row = tuple[int, list[str]]
+
+
+class Block(NamedTuple):
+    """Some rows of a Grid, before their cells are trimmed."""
+
+    cells: pa.Array
+    starts: Ints
+    widths: Ints
+    lines: Ints
 
 
 @dataclass(frozen=True)
@@ -46,33 +58,39 @@ class Grid:
         """Return a column's cells, with nulls for the empty ones."""
         absent = (self.widths[rows] <= index) | unreadable
         cells = self.cells.take(pa.array(self.starts[rows] + index, mask=absent))
-        return pc.if_else(pc.equal(cells, ""), None, cells)
+        is_empty = pc.equal(cells, "")
+        return pc.if_else(is_empty, None, cells) if is_empty.true_count else cells
 
     def filled_widths(self) -> Ints:
         """Return each row's width up to its last filled cell."""
-        filled = np.append(-1, np.flatnonzero(np.asarray(pc.not_equal(self.cells, ""))))
+        is_filled = pc.not_equal(self.cells, "")
+        if not is_filled.false_count:
+            return self.widths
+        filled = np.append(-1, np.flatnonzero(np.asarray(is_filled)))
         last = filled[np.searchsorted(filled, self.starts + self.widths) - 1]
         return np.asarray(np.maximum(last + 1 - self.starts, 0))
 
 
 def text_grid(content: bytes, options: ReadOptions) -> Grid:
-    check_size(rows=max(content.count(b"\n"), content.count(b"\r")) - HEAD_ROWS)
-    text, encoding = _decode(content, options.encoding)
-    if "\0" in text:
+    text, encoding = _in_utf8(content, options.encoding)
+    if b"\0" in text:
         raise InputError("it holds NUL bytes, so it is damaged or needs another --encoding")
-    lines = io.TextIOWrapper(io.BytesIO(text.encode(errors="replace")), encoding="utf-8-sig")
-    del text
+    text = text.removeprefix(codecs.BOM_UTF8)
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if not text.isascii():  # Files that were joined keep their byte order marks.
+        text = text.replace(b"\n" + codecs.BOM_UTF8, b"\n")
+    lines = _lines(text)
     head = list(islice(lines, max((options.header or 1) - 1, 0), (options.header or 0) + HEAD_ROWS))
     separator = options.separator or _separator(head, options)
-    lines.seek(0)
     origin = f"{encoding} text, " + (f"separated by {separator}s" if separator else "one column")
-    return _gather(_split(lines, separator), separator, origin)
+    return _gather(_text_blocks(text, separator), separator, origin)
 
 
-def sheet_grid(path: Path, wanted: str | None) -> Grid:
+def sheet_grid(content: bytes, wanted: str | None, name: str) -> Grid:
     import openpyxl
 
-    with path.open("rb") as file:
+    with io.BytesIO(content) as file:
         check_size(bytes=sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
         book = openpyxl.load_workbook(file, read_only=True, data_only=True)
         sheets = {folded(sheet.title): sheet for sheet in book.worksheets}
@@ -82,11 +100,11 @@ def sheet_grid(path: Path, wanted: str | None) -> Grid:
         for sheet in sheets.values() if wanted is None else [sheets[folded(wanted)]]:
             sheet.reset_dimensions()  # Some programs record a wrong size, which would cut rows off.
             rows = ([*map(_spelled, row)] for row in sheet.iter_rows(values_only=True))
-            grid = _gather(enumerate(rows, start=1), None, f"sheet {sheet.title!r}")
+            grid = _gather(_in_blocks(enumerate(rows, start=1)), None, f"sheet {sheet.title!r}")
             if grid.filled_widths().any():
                 break
     if wanted is None and len(titles) > 1:
-        notes.warning("read %s of %s; --sheet chooses among %s", grid.origin, path.name, titles)
+        notes.warning("read %s of %s; --sheet chooses among %s", grid.origin, name, titles)
     return grid
 
 
@@ -96,25 +114,29 @@ def _spelled(cell: object) -> str:
     return text + "0" if isinstance(cell, float) and re.match(EITHER_MARK, text) else text
 
 
-def _decode(content: bytes, encoding: str | None) -> tuple[str, str]:
-    from charset_normalizer import from_bytes
-
+def _in_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """Return the text in UTF-8, and the encoding that it had."""
     if encoding:
         try:
-            return content.decode(encoding), encoding
+            return content.decode(encoding).encode(errors="replace"), encoding
         except (LookupError, UnicodeError) as error:
             raise InputError(f"--encoding {encoding} does not fit: {error}") from error
-    matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=10)
-    # They come best first, but only UTF-16, with its NULs, is valid UTF-8 by chance.
-    best = min(matches, key=lambda m: m.encoding != "utf_8" or b"\0" in content, default=None)
+    # Only UTF-16, with its NULs, is valid UTF-8 by chance.
+    with suppress(UnicodeError):
+        if b"\0" not in content and (content.isascii() or content.decode()):
+            return content.removeprefix(codecs.BOM_UTF8), "utf_8"
+
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(content, cp_isolation=ENCODINGS, threshold=10).best()
     if best is None:
         raise InputError("it is not text in a usual encoding; name its own with --encoding")
     if best.encoding != "utf_8":
         notes.warning("read the text as %s; --encoding names another", best.encoding)
-    return str(best), best.encoding
+    return str(best).encode(errors="replace"), best.encoding
 
 
-def _split(lines: Iterable[str], separator: str | None) -> Iterator[Row]:
+def _split(lines: Iterable[str], separator: str | None, first: int = 1) -> Iterator[Row]:
     if separator == "space":
         lines = (line.replace("\t", " ").strip().removeprefix("# ") for line in lines)
     # Spaces after a closing quote are harmless; anything else there is refused.
@@ -123,11 +145,11 @@ def _split(lines: Iterable[str], separator: str | None) -> Iterator[Row]:
         lines = (padding.sub('"', line) if '" ' in line else line for line in lines)
     delimiter = SEPARATORS[separator or "tab"]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    start = 1
+    start = first
     try:
         for cells in reader:
             yield start, cells
-            start = reader.line_num + 1
+            start = first + reader.line_num
     except csv.Error as error:
         raise InputError(f"line {start} has a stray quote or an endless cell: {error}") from error
 
@@ -167,22 +189,65 @@ def _parts_values(cells: list[str], separator: str) -> bool:
     return len(cells) > 1 and any(map(is_value, cells))
 
 
-def _gather(rows: Iterable[Row], separator: str | None, origin: str) -> Grid:
-    blocks = [pa.array([], pa.large_string())]
+def _text_blocks(text: bytes, separator: str | None) -> Iterator[Block]:
+    """Yield all rows of UTF-8 text whose lines end in a line feed.
+
+    Where no quote follows, a row is a line and a cell is what lies between two separators. Arrow
+    cuts such text many times faster than the csv module parses it.
+    """
+    last_quote = len(text) if separator == "space" else text.rfind(b'"')
+    at = 0 if last_quote < 0 else _line_end(text, last_quote)
+    yield from _in_blocks(_split(_lines(text[:at]), separator))
+    first = 1 + text.count(b"\n", 0, at)
+    while at < len(text):
+        part = text[at : _line_end(text, at + BLOCK_BYTES)]
+        whole = pa.array([part.removesuffix(b"\n")], pa.large_binary()).view(pa.large_string())
+        lines = pc.split_pattern(whole, "\n").flatten()
+        lengths = np.asarray(pc.binary_length(lines))
+        if lengths.max() > csv.field_size_limit():
+            yield from _in_blocks(_split(_lines(part), separator, first))
+        else:
+            rows = pc.split_pattern(lines, SEPARATORS[separator or "tab"])
+            offsets = np.asarray(rows.offsets, np.int64)
+            widths = np.diff(offsets) * (lengths > 0)
+            yield Block(rows.flatten(), offsets[:-1], widths, first + np.arange(len(lines)))
+        at, first = at + len(part), first + len(lines)
+
+
+def _line_end(text: bytes, at: int) -> int:
+    return text.find(b"\n", at) + 1 or len(text)
+
+
+def _lines(text: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(text), encoding="utf-8")
+
+
+def _in_blocks(rows: Iterable[Row]) -> Iterator[Block]:
+    def block() -> Block:
+        sizes = np.array(widths, np.int64)
+        cells = pa.array(pending, pa.large_string())
+        return Block(cells, np.cumsum(sizes) - sizes, sizes, np.array(lines, np.int64))
+
     pending: list[str] = []
-    lines, widths, widest = [], [], 0
+    lines: list[int] = []
+    widths: list[int] = []
     for line, cells in rows:
         lines.append(line)
         widths.append(len(cells))
         pending += cells
-        if len(pending) > 20_000 or len(cells) > widest or not line % 20_000:
-            widest = max(widest, len(cells))
-            check_size(rows=line - HEAD_ROWS, columns=widest, cells=len(lines) * widest)
-            blocks.append(pc.utf8_trim_whitespace(pa.array(pending, pa.large_string())))
-            pending = []
-    blocks.append(pc.utf8_trim_whitespace(pa.array(pending, pa.large_string())))
-    sizes = np.array(widths, np.int64)
-    starts = np.cumsum(sizes) - sizes
-    return Grid(
-        pa.concat_arrays(blocks), starts, sizes, np.array(lines, np.int64), separator, origin
-    )
+        if len(pending) > 20_000 or not line % 20_000:
+            yield block()
+            pending, lines, widths = [], [], []
+    yield block()
+
+
+def _gather(blocks: Iterable[Block], separator: str | None, origin: str) -> Grid:
+    trimmed, n_rows, n_cells, widest = [], 0, 0, 0
+    for cells, starts, widths, lines in blocks:
+        n_rows, widest = n_rows + len(lines), max(widest, widths.max(initial=0))
+        check_size(rows=lines.max(initial=0) - HEAD_ROWS, columns=widest, cells=n_rows * widest)
+        trimmed.append(Block(pc.utf8_trim_whitespace(cells), n_cells + starts, widths, lines))
+        n_cells += len(cells)
+    texts, *numbers = zip(*trimmed, strict=True)
+    starts, widths, lines = map(np.concatenate, numbers)
+    return Grid(pa.concat_arrays(texts), starts, widths, lines, separator, origin)

@@ -191,7 +191,7 @@ def _data_rows(
         inner = rows[is_empty & (rows < rows[~is_empty].max(initial=0))]
         _tell(grid, file, "skipped %s without content", inner)
         rows = rows[~is_empty]
-    if any(names):
+    if not all(map(is_value, filter(None, names))):  # Numbers for names may recur as data.
         rows = np.setdiff1d(rows, _repeated_headers(grid, rows, names, file), assume_unique=True)
     # Rows may all leave off the last columns, but one short row could lack any of its cells.
     named = max((index + 1 for index, name in enumerate(names) if name), default=len(names))

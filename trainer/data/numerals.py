@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from sensorkiln.arrays import Floats, Mask
 from sensorkiln.data.spellings import EITHER_MARK, MISSING, NUMBER, SPACERS
 
+WIDE = "\N{FULLWIDTH PLUS SIGN}-\N{FULLWIDTH DIGIT NINE}"
 RESPELLINGS = {
     "\N{MINUS SIGN}": "-",
     r"^\(([\d.,]+)\)$": r"-\1",
@@ -36,14 +37,16 @@ class Numerals:
     """A column of trimmed text, with nulls for empty cells."""
 
     def __init__(self, cells: pa.Array, missing: tuple[str, ...] = ()) -> None:
-        self.cells = _without(cells, missing) if missing else cells
+        self.cells = _without(cells, pc.utf8_lower(cells), missing) if missing else cells
         self.plain = _plain(self.cells)
         if self.plain is None:
-            self.cells = _without(pc.utf8_lower(self.cells), tuple(MISSING))
+            lowered = pc.utf8_lower(self.cells)
+            self.cells = _without(lowered, lowered, tuple(MISSING))
             self.plain = _plain(self.cells)
         if self.plain is None:
             self.fits = self._fits()
-            if (self._is_filled() & ~self.fits["point"] & ~self.fits["comma"]).any():
+            is_odd = self._is_filled() & ~self.fits["point"] & ~self.fits["comma"]
+            if _match(self.cells.filter(is_odd), "|".join([f"[{WIDE}]", *RESPELLINGS])).any():
                 self._respell()
                 self.fits = self._fits()
 
@@ -53,7 +56,7 @@ class Numerals:
             point, comma = self.fits["point"], self.fits["comma"]
             proofs = {"point": point & ~comma, "comma": comma & ~point}
             return {mark for mark, cells in proofs.items() if cells.any()}
-        parts = (self.cells[:100], self.cells)
+        parts = (self.cells[:100], self.cells) if _may_hold(self.cells, ".") else ()
         proven = any((_match(part, r"\.") & ~_match(part, EITHER_MARK)).any() for part in parts)
         return {"point"} if proven else set()
 
@@ -72,10 +75,13 @@ class Numerals:
             mark = max(fits, key=lambda name: fits[name].sum())
             others = (fits["point"] | fits["comma"]) & ~fits[mark]
             doubtful = others if marks else _match(self.cells, EITHER_MARK)
-        is_number = fits[mark] | _match(self.cells, r"(?i)^[-+]?inf(inity)?$")
+        is_number = fits[mark]
+        if _may_hold(self.cells, "fF"):
+            is_number = is_number | _match(self.cells, r"(?i)^[-+]?inf(inity)?$")
         digits = pc.if_else(is_number, self.cells, None)
-        thousands = "," if mark == "point" else "."
-        digits = pc.replace_substring_regex(digits, f"[{thousands}{SPACERS}]", "")
+        thousands = ("," if mark == "point" else ".") + SPACERS
+        if _may_hold(digits, thousands):
+            digits = pc.replace_substring_regex(digits, f"[{thousands}]", "")
         values = _plain(pc.replace_substring(digits, ",", "."))
         assert values is not None
         return Parsed(values, self._is_filled() & ~is_number, doubtful)
@@ -87,10 +93,9 @@ class Numerals:
         return np.asarray(self.cells.is_valid())
 
     def _respell(self) -> None:
-        wide = "\N{FULLWIDTH PLUS SIGN}-\N{FULLWIDTH DIGIT NINE}"
-        if _match(self.cells, f"[{wide}]").any():
+        if _match(self.cells, f"[{WIDE}]").any():
             # Only full-width forms: the same mapping would turn a raised 2 into a digit.
-            is_wide = _match(self.cells, f"^[ -~{wide}]+$")
+            is_wide = _match(self.cells, f"^[ -~{WIDE}]+$")
             self.cells = pc.if_else(is_wide, pc.utf8_normalize(self.cells, "NFKC"), self.cells)
         for pattern, plain in RESPELLINGS.items():
             self.cells = pc.replace_substring_regex(self.cells, pattern, plain)
@@ -101,9 +106,16 @@ def sentinels(missing: tuple[str, ...]) -> Floats:
     return Numerals(pa.array(missing, pa.string())).parse(None, "point").values
 
 
-def _without(cells: pa.Array, spellings: tuple[str, ...]) -> pa.Array:
+def _without(cells: pa.Array, lowered: pa.Array, spellings: tuple[str, ...]) -> pa.Array:
     unwanted = pa.array([spelling.lower() for spelling in spellings], cells.type)
-    return pc.if_else(pc.is_in(pc.utf8_lower(cells), unwanted), None, cells)
+    is_unwanted = pc.is_in(lowered, unwanted)
+    return pc.if_else(is_unwanted, None, cells) if is_unwanted.true_count else cells
+
+
+def _may_hold(cells: pa.Array, characters: str) -> bool:
+    """Search all cells' bytes at once, which is far quicker than a pattern is. False is certain."""
+    text = bytes(cells.buffers()[2] or b"")
+    return any(character.encode() in text for character in characters)
 
 
 def _match(cells: pa.Array, pattern: str) -> Mask:

@@ -53,7 +53,7 @@ def read_table(
     )
     try:
         content = _content(Path(path))
-        table = _read(Path(path), content, options)
+        table = _read(Path(path).name, content, options)
         table = pivoted(table) if options.pivot else table
     except InputError as error:
         raise InputError(f"cannot read {path}: {error}") from error
@@ -69,25 +69,25 @@ def _content(path: Path) -> bytes:
     return content
 
 
-def _read(path: Path, content: bytes, options: ReadOptions) -> Table:
+def _read(file: str, content: bytes, options: ReadOptions) -> Table:
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("it is an old or encrypted workbook; save it as xlsx or CSV")
     is_workbook = content.startswith(b"PK\x03\x04")
     if options.sheet is not None and not is_workbook:
         raise InputError("--sheet is for xlsx workbooks")
     if not is_workbook and not (content.startswith(b"PAR1") and b"\0" in content):
-        return _from_grid(text_grid(content, options), options, path.name)
+        return _from_grid(text_grid(content, options), options, file)
     try:
         if not is_workbook:
             return _from_parquet(content, options)
         with warnings.catch_warnings(action="ignore"):  # They are about styles and extensions.
-            grid = sheet_grid(path, options.sheet)
+            grid = sheet_grid(content, options.sheet, file)
     except InputError:
         raise
     except Exception as error:  # The libraries raise many kinds for a damaged file.
         kind = "xlsx workbook" if is_workbook else "Parquet file"
         raise InputError(f"it is not a sound {kind}: {' '.join(str(error).split())}") from error
-    return _from_grid(grid, options, path.name)
+    return _from_grid(grid, options, file)
 
 
 def _from_grid(grid: Grid, options: ReadOptions, file: str) -> Table:

@@ -128,7 +128,7 @@ class Table:
                 columns[name] = pd.Series(parsed.values, self.frame.index)
                 self._explain(name, parsed, remarks, doubts)
             if len(absent):
-                columns[name] = columns[name].mask(columns[name].isin(absent))
+                columns[name] = _masked(columns[name], absent)
         frame = pd.DataFrame(columns, self.frame.index, copy=False)
         return replace(self, frame=frame, spelled=spelled, remarks=remarks, doubts=doubts)
 
@@ -163,6 +163,14 @@ def table_from_frame(frame: pd.DataFrame, row_word: str = "row") -> Table:
         repeated = named.columns[named.columns.duplicated()][0]
         raise InputError(f"two columns are named {repeated!r}; rename one of them")
     return Table(named, row_word)
+
+
+def _masked(cells: "pd.Series[float]", absent: Floats) -> "pd.Series[float]":
+    """Blank the sentinels, as near as the column's precision holds them."""
+    if cells.dtype in ("float32", "Float32"):
+        with np.errstate(over="ignore"):
+            absent = absent.astype(np.float32).astype(np.float64)
+    return cells.mask(cells.isin(absent))
 
 
 def _is_numeric(cells: "pd.Series[str]") -> bool:
