@@ -71,7 +71,7 @@ typedef char heater_needs_double_constants[(sizeof(0.5) == sizeof(double)) ? 1 :
 #endif
 
 /* Unrolled, the features stay in registers. clang sees that by itself. */
-#if defined(__GNUC__) && (__GNUC__ >= 8) && !defined(__clang__) && !defined(HEATER_SOFT_FLOAT)
+#if defined(__GNUC__) && (__GNUC__ >= 8) && !defined(__clang__)
 #define HEATER_UNROLL _Pragma("GCC unroll 12")
 #else
 #define HEATER_UNROLL
@@ -99,6 +99,9 @@ typedef union {
  * libgcc's Arm routine can misround a difference whose operands' exponents are 33 apart. There,
  * the smaller is taken in two parts, of which the first is subtracted exactly.
  */
+#if defined(__GNUC__)
+__attribute__((cold, noinline))
+#endif
 static double heater_careful_add(double a, double b)
 {
     heater_number large;
@@ -122,21 +125,26 @@ static double heater_careful_add(double a, double b)
     return sum;
 }
 
-HEATER_INLINE double heater_add(double a, double b)
+/* A quick sieve: it catches exponents that are 33 apart either way round, and few others. */
+HEATER_INLINE bool heater_needs_care(double a, double b)
 {
     heater_number first;
     heater_number second;
 
     first.value = a;
     second.value = b;
-    /* A quick sieve: it catches exponents that are 33 apart either way round, and few others. */
     const uint32_t gap = ((uint32_t)(first.bits >> 52u) - (uint32_t)(second.bits >> 52u)) + 33u;
-    return heater_rounded(((gap & 0xBDu) == 0u) ? heater_careful_add(a, b) : (a + b));
+    return (gap & 0xBDu) == 0u;
+}
+
+HEATER_INLINE double heater_add(double a, double b)
+{
+    return heater_rounded(heater_needs_care(a, b) ? heater_careful_add(a, b) : (a + b));
 }
 
 HEATER_INLINE double heater_subtract(double a, double b)
 {
-    return heater_add(a, -b);
+    return heater_rounded(heater_needs_care(a, b) ? heater_careful_add(a, -b) : (a - b));
 }
 #else
 HEATER_INLINE double heater_add(double a, double b)

@@ -120,6 +120,12 @@ PI_SIGMA_INLINE bool pi_sigma_is_valid(const int32_t *count)
     return *count != PI_SIGMA_MISSING;
 }
 
+PI_SIGMA_INLINE int32_t pi_sigma_scale(const pi_sigma_input *input, int32_t count)
+{
+    const int32_t product = (count - PI_SIGMA_READ(input->centre)) * PI_SIGMA_READ(input->gain);
+    return pi_sigma_shift_down32(product, PI_SIGMA_READ(input->shift));
+}
+
 PI_SIGMA_INLINE pi_sigma_status pi_sigma_guard(const int32_t x[], int32_t scaled[])
 {
     pi_sigma_status status = PI_SIGMA_OK;
@@ -141,8 +147,7 @@ PI_SIGMA_INLINE pi_sigma_status pi_sigma_guard(const int32_t x[], int32_t scaled
         } else {
             /* Within the training range. */
         }
-        count = (count - PI_SIGMA_READ(input->centre)) * PI_SIGMA_READ(input->gain);
-        scaled[tap] = pi_sigma_shift_down32(count, PI_SIGMA_READ(input->shift));
+        scaled[tap] = pi_sigma_scale(input, count);
     }
     return status;
 }
@@ -226,15 +231,10 @@ PI_SIGMA_INLINE int32_t pi_sigma_distance(uint_fast16_t rule, const int32_t z[])
 
 /* ---- Blend ---- */
 
-/* 2^-t in 13 fraction bits, for t >= 0 in 24. */
-PI_SIGMA_INLINE int32_t pi_sigma_weight(int32_t t)
-{
-    return (t < 218103808) ? pi_sigma_exp2_minus((uint32_t)t >> 8u, 13u) : 0;
-}
-
 /*
  * The mean of the experts, weighted by 2^-distance. Weights are relative to the nearest rule,
  * which thus has weight 1: some rule always fires, however far away z is.
+ * A weight has 13 fraction bits. An expert is not asked if its weight is below one step.
  */
 PI_SIGMA_INLINE void pi_sigma_blend(const int32_t z[], int32_t y[])
 {
@@ -250,9 +250,10 @@ PI_SIGMA_INLINE void pi_sigma_blend(const int32_t z[], int32_t y[])
     }
     pi_sigma_clear(sum);
     for (uint_fast16_t rule = 0u; rule < PI_SIGMA_N_RULES; rule++) {
-        const int32_t weight = pi_sigma_weight(distances[rule] - nearest);
+        const int32_t excess = distances[rule] - nearest;
 
-        if (weight > 0) {
+        if (((uint32_t)excess >> 24u) < 13u) {
+            const int32_t weight = pi_sigma_exp2_minus((uint32_t)excess >> 8u, 13u);
             int32_t local[PI_SIGMA_N_OUTPUTS];
 
             pi_sigma_ask_expert(rule, z, local);

@@ -142,6 +142,12 @@ PUMP_FLOW_INLINE bool pump_flow_is_valid(const int32_t *count)
     return *count != PUMP_FLOW_MISSING;
 }
 
+PUMP_FLOW_INLINE int32_t pump_flow_scale(const pump_flow_input *input, int32_t count)
+{
+    const int32_t product = (count - PUMP_FLOW_READ(input->centre)) * PUMP_FLOW_READ(input->gain);
+    return pump_flow_shift_down32(product, PUMP_FLOW_READ(input->shift));
+}
+
 PUMP_FLOW_INLINE pump_flow_status pump_flow_guard(const int32_t x[], int32_t scaled[])
 {
     pump_flow_status status = PUMP_FLOW_OK;
@@ -163,8 +169,7 @@ PUMP_FLOW_INLINE pump_flow_status pump_flow_guard(const int32_t x[], int32_t sca
         } else {
             /* Within the training range. */
         }
-        count = (count - PUMP_FLOW_READ(input->centre)) * PUMP_FLOW_READ(input->gain);
-        scaled[tap] = pump_flow_shift_down32(count, PUMP_FLOW_READ(input->shift));
+        scaled[tap] = pump_flow_scale(input, count);
     }
     return status;
 }

@@ -61,72 +61,6 @@ SMPSO_TS_INLINE int32_t smpso_ts_shift_down32(int32_t value, uint_fast16_t bits)
     return (value < 0) ? ~(~value >> bits) : (value >> bits);
 }
 
-/* ---- Functions from tables ---- */
-
-/*
- * Reads a falling, convex function from its table, at the low 16 bits of `fraction`,
- * along a straight line. The result has 26 fraction bits.
- */
-SMPSO_TS_INLINE uint32_t smpso_ts_interpolate(const uint16_t table[], uint32_t fraction)
-{
-    const uint32_t index = (fraction >> 10u) & 63u;
-    const uint32_t step = fraction & 0x3FFu;
-    const uint32_t entry = SMPSO_TS_READ(table[index]);
-    const uint32_t next = SMPSO_TS_READ(table[index + 1u]);
-
-    return (entry << 10u) - ((entry - next) * step);
-}
-
-/* 65535 * 2^-f, for f in steps of 1/64. */
-static const uint16_t smpso_ts_exp2_table[65] SMPSO_TS_ROM = {
-    65535u, 64829u, 64131u, 63440u, 62757u, 62081u, 61412u, 60750u, 60096u, 59449u, 58808u, 58175u,
-    57548u, 56928u, 56315u, 55708u, 55108u, 54515u, 53927u, 53346u, 52772u, 52203u, 51641u, 51085u,
-    50534u, 49990u, 49452u, 48919u, 48392u, 47871u, 47355u, 46845u, 46340u, 45841u, 45347u, 44859u,
-    44376u, 43898u, 43425u, 42957u, 42494u, 42036u, 41584u, 41136u, 40693u, 40254u, 39821u, 39392u,
-    38967u, 38548u, 38132u, 37722u, 37315u, 36913u, 36516u, 36122u, 35733u, 35348u, 34968u, 34591u,
-    34218u, 33850u, 33485u, 33124u, 32768u,
-};
-
-/*
- * 2^-t for 0 <= t < result_bits, with t in 16 fraction bits and the result in result_bits.
- * It is within 3e-5 and one step of the true value.
- */
-SMPSO_TS_INLINE int32_t smpso_ts_exp2_minus(uint32_t t, uint32_t result_bits)
-{
-    const uint32_t shift = (t >> 16u) + (26u - result_bits);
-    const uint32_t result = smpso_ts_interpolate(smpso_ts_exp2_table, t) >> shift;
-    return (int32_t)result;
-}
-
-/* 65535 * (1 - log2(1 + f)), for f in steps of 1/64. */
-static const uint16_t smpso_ts_log2_table[65] SMPSO_TS_ROM = {
-    65535u, 64069u, 62626u, 61204u, 59803u, 58423u, 57062u, 55721u, 54399u, 53095u, 51808u, 50539u,
-    49287u, 48051u, 46831u, 45627u, 44437u, 43263u, 42103u, 40957u, 39824u, 38706u, 37600u, 36507u,
-    35426u, 34358u, 33301u, 32257u, 31223u, 30201u, 29190u, 28190u, 27199u, 26220u, 25250u, 24290u,
-    23340u, 22399u, 21468u, 20545u, 19632u, 18727u, 17831u, 16943u, 16063u, 15192u, 14329u, 13473u,
-    12625u, 11785u, 10952u, 10126u, 9307u, 8496u, 7691u, 6893u, 6102u, 5317u, 4539u, 3767u, 3002u,
-    2242u, 1489u, 742u, 0u,
-};
-
-/* log2(x) for x >= 1, in 16 fraction bits. It is within 8e-5 of the true value. */
-static int32_t smpso_ts_log2(int32_t x)
-{
-    uint32_t normal = (uint32_t)x;
-    uint32_t length = 32u;
-
-    /* Moves the leading one to the top. */
-    SMPSO_TS_UNROLL
-    for (uint32_t step = 16u; step > 0u; step >>= 1u) {
-        if ((normal >> (32u - step)) == 0u) {
-            normal <<= step;
-            length -= step;
-        }
-    }
-    const uint32_t fall = smpso_ts_interpolate(smpso_ts_log2_table, (uint32_t)(normal >> 15u));
-    const uint32_t result = (length << 16u) - (fall >> 10u);
-    return (int32_t)result;
-}
-
 /* ---- Guard and scale ---- */
 
 typedef struct {
@@ -151,6 +85,12 @@ SMPSO_TS_INLINE bool smpso_ts_is_valid(const int32_t *count)
     return *count != SMPSO_TS_MISSING;
 }
 
+SMPSO_TS_INLINE int32_t smpso_ts_scale(const smpso_ts_input *input, int32_t count)
+{
+    const int32_t product = (count - SMPSO_TS_READ(input->centre)) * SMPSO_TS_READ(input->gain);
+    return smpso_ts_shift_down32(product, SMPSO_TS_READ(input->shift));
+}
+
 SMPSO_TS_INLINE smpso_ts_status smpso_ts_guard(const int32_t x[], int32_t scaled[])
 {
     smpso_ts_status status = SMPSO_TS_OK;
@@ -172,8 +112,7 @@ SMPSO_TS_INLINE smpso_ts_status smpso_ts_guard(const int32_t x[], int32_t scaled
         } else {
             /* Within the training range. */
         }
-        count = (count - SMPSO_TS_READ(input->centre)) * SMPSO_TS_READ(input->gain);
-        scaled[tap] = smpso_ts_shift_down32(count, SMPSO_TS_READ(input->shift));
+        scaled[tap] = smpso_ts_scale(input, count);
     }
     return status;
 }
@@ -259,25 +198,19 @@ static const uint16_t smpso_ts_centres[SMPSO_TS_N_RULES][SMPSO_TS_N_FEATURES] SM
     { 11885, 19907, 12630 },
 };
 
-/* Minus log2 of a rule's strength, plus a constant, in 16 fraction bits. */
 SMPSO_TS_INLINE int32_t smpso_ts_distance(uint_fast16_t rule, const int32_t stretched[])
 {
-    /* Adding one step keeps the logarithm finite at the centre itself. */
+    /* Adding one step keeps the strength finite at the centre itself. */
     const int32_t d = smpso_ts_centre_distance(stretched, smpso_ts_centres[rule]) + 1;
-    return smpso_ts_log2(d);
+    return d;
 }
 
 /* ---- Blend ---- */
 
-/* 2^-t in 13 fraction bits, for t >= 0 in 16. */
-SMPSO_TS_INLINE int32_t smpso_ts_weight(int32_t t)
-{
-    return (t < 851968) ? smpso_ts_exp2_minus((uint32_t)t, 13u) : 0;
-}
-
 /*
- * The mean of the experts, weighted by 2^-distance. Weights are relative to the nearest rule,
+ * The mean of the experts, weighted by 1 / distance. Weights are relative to the nearest rule,
  * which thus has weight 1: some rule always fires, however far away z is.
+ * A weight has 13 fraction bits. An expert is not asked if its weight is below one step.
  */
 SMPSO_TS_INLINE void smpso_ts_blend(const int32_t z[], int32_t y[])
 {
@@ -293,11 +226,20 @@ SMPSO_TS_INLINE void smpso_ts_blend(const int32_t z[], int32_t y[])
         distances[rule] = distance;
         nearest = (distance < nearest) ? distance : nearest;
     }
+
+    /* Low bits are dropped from every distance, until the nearest leaves room for the fraction. */
+    uint32_t dropped = 0u;
+    for (uint32_t over = (uint32_t)nearest >> 19u; over != 0u; over >>= 1u) {
+        dropped++;
+    }
+    const uint32_t numerator = ((uint32_t)nearest >> dropped) << 13u;
+
     smpso_ts_clear(sum);
     for (uint_fast16_t rule = 0u; rule < SMPSO_TS_N_RULES; rule++) {
-        const int32_t weight = smpso_ts_weight(distances[rule] - nearest);
+        const uint32_t ratio = numerator / ((uint32_t)distances[rule] >> dropped);
 
-        if (weight > 0) {
+        if (ratio > 0u) {
+            const int32_t weight = (int32_t)ratio;
             int32_t local[SMPSO_TS_N_OUTPUTS];
 
             smpso_ts_ask_expert(rule, z, local);

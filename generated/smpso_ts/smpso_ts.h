@@ -5,7 +5,7 @@
  *   y: RMSE 0.006081 (linear baseline 0.08737; repeat the last value 0.1657)
  *     95 % error bound: 0.01215
  * Rounding error of fixed (16-bit gate, 16-bit experts) against float64:
- *   y: RMS 0.00036 (limit 0.0012)
+ *   y: RMS 0.00037 (limit 0.0012)
  *
  * Usage:
  *

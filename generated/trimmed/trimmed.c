@@ -121,6 +121,12 @@ TRIMMED_INLINE bool trimmed_is_valid(const int32_t *count)
     return *count != TRIMMED_MISSING;
 }
 
+TRIMMED_INLINE int32_t trimmed_scale(const trimmed_input *input, int32_t count)
+{
+    const int32_t product = (count - TRIMMED_READ(input->centre)) * TRIMMED_READ(input->gain);
+    return trimmed_shift_down32(product, TRIMMED_READ(input->shift));
+}
+
 TRIMMED_INLINE trimmed_status trimmed_guard(const int32_t x[], int32_t scaled[])
 {
     trimmed_status status = TRIMMED_OK;
@@ -142,8 +148,7 @@ TRIMMED_INLINE trimmed_status trimmed_guard(const int32_t x[], int32_t scaled[])
         } else {
             /* Within the training range. */
         }
-        count = (count - TRIMMED_READ(input->centre)) * TRIMMED_READ(input->gain);
-        scaled[tap] = trimmed_shift_down32(count, TRIMMED_READ(input->shift));
+        scaled[tap] = trimmed_scale(input, count);
     }
     return status;
 }
@@ -215,15 +220,10 @@ TRIMMED_INLINE int32_t trimmed_distance(uint_fast16_t rule, const int32_t z[])
 
 /* ---- Blend ---- */
 
-/* 2^-t in 14 fraction bits, for t >= 0 in 25. */
-TRIMMED_INLINE int32_t trimmed_weight(int32_t t)
-{
-    return (t < 469762048) ? trimmed_exp2_minus((uint32_t)t >> 9u, 14u) : 0;
-}
-
 /*
  * The mean of the experts, weighted by 2^-distance. Weights are relative to the nearest rule,
  * which thus has weight 1: some rule always fires, however far away z is.
+ * A weight has 14 fraction bits. An expert is not asked if its weight is below one step.
  */
 TRIMMED_INLINE void trimmed_blend(const int32_t z[], int32_t y[])
 {
@@ -239,9 +239,10 @@ TRIMMED_INLINE void trimmed_blend(const int32_t z[], int32_t y[])
     }
     trimmed_clear(sum);
     for (uint_fast16_t rule = 0u; rule < TRIMMED_N_RULES; rule++) {
-        const int32_t weight = trimmed_weight(distances[rule] - nearest);
+        const int32_t excess = distances[rule] - nearest;
 
-        if (weight > 0) {
+        if (((uint32_t)excess >> 25u) < 14u) {
+            const int32_t weight = trimmed_exp2_minus((uint32_t)excess >> 9u, 14u);
             int32_t local[TRIMMED_N_OUTPUTS];
 
             trimmed_ask_expert(rule, z, local);

@@ -66,7 +66,10 @@ class Type2(Record, frozen=True, tag="type2"):
 
 
 class CMeans(Record, frozen=True, tag="cmeans"):
-    """distance = log2(d + 1) for the squared distance d, less log2(sqrt(d + b^2) + b) if b > 0."""
+    """distance = log2(d + 1) for the squared distance d, less log2(sqrt(d + b^2) + b) if b > 0.
+
+    Where `FixedTables.divides`, the blend takes d + 1 itself.
+    """
 
     centres: Points
     b_squared: int

@@ -4,10 +4,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from sensorkiln.arithmetic.integers import MAX_COUNT, MISSING
+from sensorkiln.arithmetic.integers import MAX_COUNT, MISSING, NARROW
 from sensorkiln.arrays import Array, Floats, Ints, Mask
 from sensorkiln.plan.fixed.experts import Experts
-from sensorkiln.plan.fixed.gates import Gate, Nearest, Residual
+from sensorkiln.plan.fixed.gates import CMeans, Gate, Nearest, Residual
 from sensorkiln.plan.fixed.linear import Linear, magnitude
 from sensorkiln.plan.fixed.logs import FixedLogs
 from sensorkiln.plan.fixed.proof import Proof
@@ -65,6 +65,13 @@ class FixedTables(Record, frozen=True):
     @property
     def blends(self) -> bool:
         return self.gate is not None and not isinstance(self.gate, Nearest | Residual)
+
+    @property
+    def divides(self) -> bool:
+        """Whether a rule's weight is a quotient. In 64 bits, that costs more than logarithms do."""
+        if not isinstance(self.gate, CMeans) or self.gate.b_squared:
+            return False
+        return self.gate.word is self.experts.word is NARROW
 
     @property
     def words(self) -> dict[str, int]:

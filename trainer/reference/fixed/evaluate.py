@@ -74,6 +74,8 @@ def _combine(tables: FixedTables, z: Ints, tracker: Tracker) -> Ints:
             distances, bits = gates.gaussian_distances(gate, z), gate.fraction_bits
         case Type2():
             distances, bits = gates.type2_distances(gate, z, word), gate.fraction_bits
+        case CMeans() if tables.divides:
+            return gates.blend_by_division(gate, z, local, tables.weight_bits)
         case CMeans():
             distances, bits = gates.cmeans_distances(gate, z, word), word.log_bits
     ends = np.cumsum(tables.members)[:-1]

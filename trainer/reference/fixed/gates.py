@@ -11,8 +11,21 @@ from sensorkiln.reference.tracker import Tracker
 
 
 def blend(distances: Ints, fraction_bits: int, local: Ints, weight_bits: int, word: Word) -> Ints:
-    """Return the mean of the experts, weighted by 2^-distance and rounded half away from zero."""
-    weights = exp2_minus(distances - distances.min(axis=0), fraction_bits, weight_bits, word)
+    """Return the mean of the experts, weighted by 2^-distance."""
+    excess = distances - distances.min(axis=0)
+    return _weighted_mean(exp2_minus(excess, fraction_bits, weight_bits, word), local)
+
+
+def blend_by_division(gate: CMeans, z: Ints, local: Ints, weight_bits: int) -> Ints:
+    """Return the mean of the experts, weighted by 1 / distance in 32 unsigned bits."""
+    distances = _centre_distances(gate, z)
+    _, dropped = np.frexp(distances.min(axis=0) >> (32 - weight_bits))
+    divisors = distances >> dropped
+    return _weighted_mean((divisors.min(axis=0) << weight_bits) // divisors, local)
+
+
+def _weighted_mean(weights: Ints, local: Ints) -> Ints:
+    """Round half away from zero."""
     total, weighted = weights.sum(axis=0), np.einsum("rs,ros->os", weights, local)
     return np.asarray(np.sign(weighted) * ((np.abs(weighted) + (total >> 1)) // total))
 
@@ -38,8 +51,12 @@ def type2_distances(gate: Type2, z: Ints, word: Word) -> Ints:
     )
 
 
+def _centre_distances(gate: CMeans, z: Ints) -> Ints:
+    return squared_distances(gate.centres, apply(gate.centres.stretch, z, 0)) + 1
+
+
 def cmeans_distances(gate: CMeans, z: Ints, word: Word) -> Ints:
-    squared = squared_distances(gate.centres, apply(gate.centres.stretch, z, 0)) + 1
+    squared = _centre_distances(gate, z)
     distances = log2(squared, word)
     if gate.b_squared:
         log_s = log2(squared + gate.b_squared, word) >> 1
