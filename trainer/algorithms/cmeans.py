@@ -55,7 +55,9 @@ def fuzzy_cmeans(
     """
     _check(fuzzifier, softness)
     origin = rows.mean(axis=0)  # An offset would cancel in |x|^2 - 2 x.c + |c|^2.
-    blocks = [_lifted(rows[block] - origin) for block in row_blocks(len(rows), 4 * len(centres))]
+    blocks = [
+        lifted_rows(rows[block] - origin) for block in row_blocks(len(rows), 4 * len(centres))
+    ]
     centres = centres - origin
     moved, objective = _round(blocks, centres, fuzzifier, softness)
     converged, n_rounds = False, 0
@@ -72,7 +74,6 @@ def restarted_cmeans(
     *,
     n_starts: int,
     seed: int,
-    fuzzifier: float = 2.0,
     softness: float | None = None,
     max_rounds: int = MAX_ROUNDS,
     tolerance: float = TOLERANCE,
@@ -91,7 +92,6 @@ def restarted_cmeans(
             fuzzy_cmeans(
                 rows,
                 np.unique(start, axis=0),
-                fuzzifier=fuzzifier,
                 softness=softness,
                 max_rounds=max_rounds,
                 tolerance=tolerance,
@@ -108,7 +108,7 @@ def _check(fuzzifier: float, softness: float | None) -> None:
         raise InputError(f"the softness must be above 0, not {softness}")
 
 
-def _lifted(rows: Floats) -> Floats:
+def lifted_rows(rows: Floats) -> Floats:
     """Return columns (x, 1, |x|^2): one product then gives all distances, and one all sums."""
     return np.ascontiguousarray(np.vstack([rows.T, np.ones(len(rows)), (rows**2).sum(axis=1)]))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sensorkiln.algorithms.blocks import BLOCK_VALUES, row_blocks
-from sensorkiln.algorithms.cmeans import LEAST_SQUARE, memberships
+from sensorkiln.algorithms.cmeans import LEAST_SQUARE, lifted_rows, memberships
 from sensorkiln.algorithms.recursive import RecursiveLeastSquares
 from sensorkiln.algorithms.ridge import PENALTY_FLOOR
 from sensorkiln.algorithms.rounding import sum_noise
@@ -83,8 +83,7 @@ class CentreFitness:
         self, features: Floats, targets: Floats, start: Floats, penalty: Floats, error_weight: float
     ) -> None:
         self._shape, self._penalty = start.shape, penalty
-        self._lifted = np.vstack([features.T, np.ones(len(features)), (features**2).sum(axis=1)])
-        self._lifted = np.ascontiguousarray(self._lifted)
+        self._lifted = lifted_rows(features)
         self._targets, self._total = targets, (targets**2).sum()
         # Reused: fresh arrays of this size cost more in page faults than in arithmetic.
         n_sets = max(BLOCK_VALUES // (len(penalty) * len(features)), 1)

@@ -79,8 +79,7 @@ def fit_consequents(
     total = float(targets.var(axis=0).sum()) * len(targets)
 
     def penalised(penalty: float) -> Floats:
-        diagonal = np.maximum(penalty * pulls, moments.least_penalty)
-        return moments.gram + np.diag(diagonal)
+        return moments.gram + np.diag(np.maximum(penalty * pulls, moments.least_penalty))
 
     path = []
     for shrinkage in shrinkages:

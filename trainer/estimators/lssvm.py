@@ -117,7 +117,16 @@ class LSSVMRegressor(PlanRegressor[Machine]):
             ridge = solve_ridge(problem, None if gamma is None else 1 / gamma)
             chosen = {"kernel": "linear", "gamma": 1 / ridge.chosen["alpha"]}
             return Solution(ridge.model, chosen, ridge.search)
+        return self._solve_dense(problem, gamma, sigma, degree, max_vectors)
 
+    def _solve_dense(
+        self,
+        problem: Problem,
+        gamma: float | None,
+        sigma: float | None,
+        degree: int,
+        max_vectors: int,
+    ) -> Solution[Machine]:
         varies = np.ptp(problem.inputs, axis=0) > 0
         gammas = GAMMAS if gamma is None else np.array([gamma])
         max_rows = max(SEARCH_ROWS, max_vectors)
@@ -194,7 +203,7 @@ def kernel_expert(model: KernelSum) -> Expert:
     peaks = kernel.diagonal(vectors)[:, None]
     offsets = peaks ** (-1 / kernel.degree)
     slopes = vectors * offsets / kernel.sigma**2
-    total = PolynomialSum(kernel.degree, offsets[:, 0], slopes, weights * peaks)
+    total = PolynomialSum(offsets[:, 0], slopes, weights * peaks, kernel.degree)
     return Expert(model.intercepts, None, total)
 
 

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,47 +23,89 @@ from sensorkiln.plan.plan import Plan
 LINE_WIDTH = 100
 ABOUT = '"x is about c ± s" holds to the degree exp(-((x - c) / s)^2 / 2)'
 BLEND = "The prediction is the mean of the THEN parts, weighted by their rules' degrees."
+BELL = "{} is about {} ± {}"
 NEAR = "{} is near {} (scale {})"
 DISTANCE = 'd^2 is the sum of ((x - c) / s)^2 over the parts "x is near c (scale s)".'
 
 
 def describe_rules(plan: Plan, interface: Interface) -> list[str]:
     """Return the lines of a single model whose experts are affine, and none for any other."""
-    if any(expert.kernel for expert in plan.experts) or plan.logs or len(plan.members) > 1:
+    if not _has_words(plan):
         return []
-    if isinstance(plan.gate, GaussianGate) and not plan.gate.slopes.all():
-        return []  # A membership that ignores a feature has no centre in it.
-    if isinstance(plan.gate, NearestGate) and plan.gate.exemplars[:, plan.gate.stretch == 0].any():
-        return []  # Such an exemplar has a handicap that no premise would show.
-    names, units = interface.tap_names, [signal.unit for signal in interface.tap_signals]
-    origin, gain = plan.scale.offset, plan.scale.gain
-    if plan.tracks_modes:
-        features = slice(plan.n_features)
-        names, units, origin, gain = (
-            names[features],
-            units[features],
-            origin[features],
-            gain[features],
-        )
-    lines = []
-    if plan.projection is not None:
-        scores = [f"score_{index + 1}" for index in range(plan.n_features)]
-        for score, row in zip(scores, plan.projection, strict=True):
-            lines += _wrapped(f"{score} =", _terms(row * gain, names, origin, 1 / gain))
-        names, units = scores, [""] * len(scores)
-        origin, gain = np.zeros(len(scores)), np.ones(len(scores))
+    features, lines = _features(plan, interface)
+    words, gate, middle = _Words(plan, interface, features), plan.gate, np.zeros(plan.n_features)
+    if gate is None:
+        return [*lines, *words.consequent("", plan.experts[0], middle)]
+    for index, expert in enumerate(plan.experts):
+        rule, mode = f"Rule {index + 1}: IF", f"Mode {index + 1}:"
+        if isinstance(gate, ResidualGate):
+            lines += words.consequent(f"{mode} ", expert, middle)
+        elif isinstance(gate, NearestGate):
+            scales = np.divide(1, gate.stretch, out=middle + np.inf, where=gate.stretch != 0)
+            for count, point in enumerate(gate.exemplars[gate.modes == index]):
+                centre = point * np.where(np.isfinite(scales), scales, 0)
+                start = "    OR" if count else f"{mode} IF"
+                lines += words.premise(start, NEAR, centre, np.abs(scales))
+            lines += words.consequent("    THEN ", expert, middle)
+        elif isinstance(gate, CMeansGate):
+            lines += words.premise(rule, NEAR, gate.centres[index], middle + 1)
+            lines += words.consequent("    THEN ", expert, gate.centres[index])
+        else:
+            bells = gate.primary if isinstance(gate, Type2Gate) else gate
+            lines += words.premise(rule, BELL, bells.centres[index], bells.widths[index])
+            lines += words.consequent("    THEN ", expert, bells.centres[index])
+    return [*lines, *_legend(gate)]
 
-    def consequent(start: str, expert: Expert, centre: Floats) -> Iterator[str]:
-        assert expert.slopes is not None
-        at_centre = expert.intercepts + expert.slopes @ centre
-        values = plan.unscale.offset + plan.unscale.gain * at_centre
-        slopes = plan.unscale.gain[:, None] * expert.slopes * gain
-        for signal, value, row in zip(interface.outputs, values, slopes, strict=True):
-            terms = _terms(row, names, origin + centre / gain, 1 / gain)
-            yield from _wrapped(f"{start}{signal.name} = {readable(value, signal.span)}", terms)
 
-    def premise(start: str, form: str, centre: Floats, widths: Floats) -> list[str]:
+def _has_words(plan: Plan) -> bool:
+    if any(expert.kernel for expert in plan.experts) or plan.logs or len(plan.members) > 1:
+        return False
+    if isinstance(plan.gate, GaussianGate):
+        # A membership that ignores a feature has no centre in it.
+        return bool(plan.gate.slopes.all())
+    if isinstance(plan.gate, NearestGate):
+        # An exemplar that is off an ignored axis has a handicap that no premise would show.
+        return not plan.gate.exemplars[:, plan.gate.stretch == 0].any()
+    return True
+
+
+class _Features(NamedTuple):
+    """What the rules speak of. The plan sees (value - origin) * gain."""
+
+    names: list[str]
+    units: list[str]
+    origin: Floats
+    gain: Floats
+
+
+def _features(plan: Plan, interface: Interface) -> tuple[_Features, list[str]]:
+    """Return the inputs, or else the scores of a projection with the lines that define them."""
+    count = plan.n_features if plan.tracks_modes else plan.n_inputs
+    names, origin, gain = (
+        interface.tap_names[:count],
+        plan.scale.offset[:count],
+        plan.scale.gain[:count],
+    )
+    if plan.projection is None:
+        units = [signal.unit for signal in interface.tap_signals[:count]]
+        return _Features(names, units, origin, gain), []
+    scores, lines = [f"score_{index + 1}" for index in range(plan.n_features)], []
+    for score, row in zip(scores, plan.projection, strict=True):
+        lines += _wrapped(f"{score} =", _terms(row * gain, names, origin, 1 / gain))
+    return _Features(scores, [""] * len(scores), np.zeros(len(scores)), np.ones(len(scores))), lines
+
+
+@dataclass(frozen=True)
+class _Words:
+    """Spells the halves of a rule. Centres and widths are given as the plan has them."""
+
+    plan: Plan
+    interface: Interface
+    features: _Features
+
+    def premise(self, start: str, form: str, centre: Floats, widths: Floats) -> list[str]:
         """Say where a rule holds. A feature of infinite width has no say."""
+        names, units, origin, gain = self.features
         parts = [
             form.format(name, readable(middle, spread), f"{width:.4g} {unit}".rstrip())
             for name, unit, middle, width, spread in zip(
@@ -71,27 +115,15 @@ def describe_rules(plan: Plan, interface: Interface) -> list[str]:
         ]
         return _wrapped(start, [*parts[:1], *(f"AND {part}" for part in parts[1:])])
 
-    gate, middle = plan.gate, np.zeros(plan.n_features)
-    if gate is None:
-        return [*lines, *consequent("", plan.experts[0], middle)]
-    for index, expert in enumerate(plan.experts):
-        rule, mode = f"Rule {index + 1}: IF", f"Mode {index + 1}:"
-        if isinstance(gate, ResidualGate):
-            lines += consequent(f"{mode} ", expert, middle)
-        elif isinstance(gate, NearestGate):
-            scales = np.divide(1, gate.stretch, out=middle + np.inf, where=gate.stretch != 0)
-            for count, point in enumerate(gate.exemplars[gate.modes == index]):
-                centre = point * np.where(np.isfinite(scales), scales, 0)
-                lines += premise("    OR" if count else f"{mode} IF", NEAR, centre, np.abs(scales))
-            lines += consequent("    THEN ", expert, middle)
-        elif isinstance(gate, CMeansGate):
-            lines += premise(rule, NEAR, gate.centres[index], middle + 1)
-            lines += consequent("    THEN ", expert, gate.centres[index])
-        else:
-            bells = gate.primary if isinstance(gate, Type2Gate) else gate
-            lines += premise(rule, "{} is about {} ± {}", bells.centres[index], bells.widths[index])
-            lines += consequent("    THEN ", expert, bells.centres[index])
-    return [*lines, *_legend(gate)]
+    def consequent(self, start: str, expert: Expert, centre: Floats) -> Iterator[str]:
+        assert expert.slopes is not None
+        names, _, origin, gain = self.features
+        unscale = self.plan.unscale
+        values = unscale.offset + unscale.gain * (expert.intercepts + expert.slopes @ centre)
+        slopes = unscale.gain[:, None] * expert.slopes * gain
+        for signal, value, row in zip(self.interface.outputs, values, slopes, strict=True):
+            terms = _terms(row, names, origin + centre / gain, 1 / gain)
+            yield from _wrapped(f"{start}{signal.name} = {readable(value, signal.span)}", terms)
 
 
 def _legend(gate: Gate) -> list[str]:

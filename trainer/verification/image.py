@@ -6,7 +6,7 @@ from pathlib import Path
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
-from elftools.elf.sections import SymbolTableSection
+from elftools.elf.sections import Symbol, SymbolTableSection
 
 # A compiler's own helpers have reserved names, apart from ARM's aliases of memcpy and its kin.
 _LIBRARY_NAME = re.compile(r"[a-z][a-z0-9]*|__aeabi_mem\w+")
@@ -40,39 +40,10 @@ class Image:
 
 def read_image(path: Path) -> Image:
     """Return the memory contents and the symbols of an ELF file."""
-    sections, symbols = [], []
     with path.open("rb") as file:
         elf = ELFFile(file)
-        is_avr = elf["e_machine"] == "EM_AVR"
-        for section in elf.iter_sections():
-            flags = section["sh_flags"]
-            if flags & SH_FLAGS.SHF_ALLOC and section["sh_size"]:
-                sections.append(
-                    Section(
-                        address=section["sh_addr"],
-                        size=section["sh_size"],
-                        contents=b"" if section["sh_type"] == "SHT_NOBITS" else section.data(),
-                        writable=bool(flags & SH_FLAGS.SHF_WRITE),
-                        executable=bool(flags & SH_FLAGS.SHF_EXECINSTR),
-                    )
-                )
-            if isinstance(section, SymbolTableSection):
-                symbols = [
-                    symbol
-                    for symbol in section.iter_symbols()
-                    if symbol["st_info"]["type"] in ("STT_FUNC", "STT_OBJECT")
-                    and symbol["st_shndx"] != "SHN_UNDEF"
-                ]
-    routines = [
-        symbol.name
-        for symbol in symbols
-        if _LIBRARY_NAME.fullmatch(symbol.name)
-        and (
-            symbol["st_other"]["visibility"] == "STV_HIDDEN"
-            or symbol["st_info"]["bind"] == "STB_WEAK"
-            or (is_avr and symbol["st_info"]["bind"] == "STB_GLOBAL" and symbol.name != "main")
-        )
-    ]
+        is_avr, sections, symbols = elf["e_machine"] == "EM_AVR", _sections(elf), _symbols(elf)
+    routines = [symbol.name for symbol in symbols if _is_from_library(symbol, is_avr=is_avr)]
     addresses = {symbol.name: symbol["st_value"] for symbol in symbols}
     tables = [part.size for part in sections if not (part.writable or part.executable)]
     if is_avr:
@@ -80,3 +51,37 @@ def read_image(path: Path) -> Image:
         objects = [symbol for symbol in symbols if symbol["st_info"]["type"] == "STT_OBJECT"]
         tables = [symbol["st_size"] for symbol in objects if symbol["st_value"] < _AVR_RAM_START]
     return Image(sections, addresses, sorted(routines, key=len), sum(tables))
+
+
+def _sections(elf: ELFFile) -> list[Section]:
+    return [
+        Section(
+            address=section["sh_addr"],
+            size=section["sh_size"],
+            contents=b"" if section["sh_type"] == "SHT_NOBITS" else section.data(),
+            writable=bool(section["sh_flags"] & SH_FLAGS.SHF_WRITE),
+            executable=bool(section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR),
+        )
+        for section in elf.iter_sections()
+        if section["sh_flags"] & SH_FLAGS.SHF_ALLOC and section["sh_size"]
+    ]
+
+
+def _symbols(elf: ELFFile) -> list[Symbol]:
+    """Return the functions and variables that the image defines."""
+    table = elf.get_section_by_name(".symtab")
+    return [
+        symbol
+        for symbol in (table.iter_symbols() if isinstance(table, SymbolTableSection) else ())
+        if symbol["st_info"]["type"] in ("STT_FUNC", "STT_OBJECT")
+        and symbol["st_shndx"] != "SHN_UNDEF"
+    ]
+
+
+def _is_from_library(symbol: Symbol, *, is_avr: bool) -> bool:
+    binding = symbol["st_info"]["bind"]
+    return bool(_LIBRARY_NAME.fullmatch(symbol.name)) and (
+        symbol["st_other"]["visibility"] == "STV_HIDDEN"
+        or binding == "STB_WEAK"
+        or (is_avr and binding == "STB_GLOBAL" and symbol.name != "main")
+    )

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from sensorkiln.verification.avr import Board
     from sensorkiln.verification.image import Image
 
+FLAGS = ("-O2",)
 TIMEOUT_SECONDS = 60.0
 """How long a batch of rows may take before the code is held to hang."""
 
@@ -41,7 +42,7 @@ def run(
     *,
     chip: Chip | None = None,
     compiler: Compiler | None = None,
-    flags: Sequence[str] = ("-O2",),
+    flags: Sequence[str] = FLAGS,
     flush_to_zero: bool = False,
 ) -> Run:
     """Compile an export with `flags`, and run the rows of `inputs` and then its self-test.
@@ -79,7 +80,7 @@ def measure(
     *,
     chip: Chip,
     compiler: Compiler | None = None,
-    flags: Sequence[str] = ("-O2",),
+    flags: Sequence[str] = FLAGS,
     link_flags: Sequence[str] = (),
 ) -> Cost:
     """Build the model alone for a chip, and call it on each row of `inputs` in turn.

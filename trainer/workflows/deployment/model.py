@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
@@ -16,7 +17,7 @@ from sensorkiln.errors import CheckFailed, InputError, unknown
 from sensorkiln.plan import model_file
 from sensorkiln.plan.budget import Sizing
 from sensorkiln.plan.correction import Correction
-from sensorkiln.plan.interface import Signal
+from sensorkiln.plan.interface import Interface, Signal
 from sensorkiln.plan.model_record import ARITHMETICS, ModelRecord, Validation
 from sensorkiln.plan.rules import describe_rules
 from sensorkiln.reference import stream
@@ -91,31 +92,19 @@ class Model:
             changes |= {"arithmetic": arithmetic, "max_rounding_error": None}
         if max_rounding_error is not None:
             changes["max_rounding_error"] = float(max_rounding_error)
-        limits = {name: (float(low), float(high)) for name, (low, high) in (ranges or {}).items()}
-        by_field: dict[str, Mapping[str, Any]] = {
-            "unit": {name: str(unit) for name, unit in (units or {}).items()},
-            "limits": limits,
-            "resolution": {name: float(step) for name, step in (resolutions or {}).items()},
-        }
-        if changes or limits or resolutions:
-            changes["fixed"] = None
-        for name in (name for values in by_field.values() for name in values):
-            if name not in self.inputs + self.outputs:
-                raise unknown("signal", name, self.inputs + self.outputs)
-
-        def updated(signal: Signal) -> Signal:
-            given = {key: by[signal.name] for key, by in by_field.items() if signal.name in by}
-            return replace(signal, **given)
-
-        interface = self.record.interface
+        if changes or ranges or resolutions:
+            changes["fixed"] = None  # The stored tables were rounded for the old settings.
+        interface = _with_signals(
+            self.record.interface,
+            unit={name: str(unit) for name, unit in (units or {}).items()},
+            limits={
+                name: (float(low), float(high)) for name, (low, high) in (ranges or {}).items()
+            },
+            resolution={name: float(step) for name, step in (resolutions or {}).items()},
+        )
         if correction is not None:
             interface = replace(interface, correction=_amended(interface.correction, correction))
-        changes["interface"] = replace(
-            interface,
-            inputs=tuple(map(updated, interface.inputs)),
-            outputs=tuple(map(updated, interface.outputs)),
-        )
-        return Model(replace(self.record, **changes))
+        return Model(replace(self.record, interface=interface, **changes))
 
     @overload
     def predict(
@@ -185,6 +174,21 @@ class Model:
             with suppress(CheckFailed):
                 record = replace(record, fixed=self.rounding.tables)
         return model_file.encode(record, keep_rows=keep_rows)
+
+
+def _with_signals(interface: Interface, **fields: Mapping[str, Any]) -> Interface:
+    """Set fields of the signals, each from a mapping by the signal's name."""
+    known = [signal.name for signal in interface.inputs + interface.outputs]
+    for name in chain(*fields.values()):
+        if name not in known:
+            raise unknown("signal", name, known)
+
+    def updated(signal: Signal) -> Signal:
+        given = {key: by[signal.name] for key, by in fields.items() if signal.name in by}
+        return replace(signal, **given)
+
+    inputs, outputs = tuple(map(updated, interface.inputs)), tuple(map(updated, interface.outputs))
+    return replace(interface, inputs=inputs, outputs=outputs)
 
 
 def _amended(earlier: Correction | None, settings: Mapping[str, Any]) -> Correction:

@@ -32,11 +32,6 @@ class Recording:
         return self.timeline.restarts
 
     @property
-    def times(self) -> Floats | None:
-        """The time of each call."""
-        return self.timeline.times
-
-    @property
     def steps(self) -> Ints:
         """For each row of the table, the call that answers for it."""
         return self.timeline.steps

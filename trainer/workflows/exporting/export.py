@@ -6,14 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from sensorkiln import __version__
 from sensorkiln.codegen.names import check_name, name_from_folder
 from sensorkiln.codegen.packages import PLAIN, Package, find_package
 from sensorkiln.codegen.sources import KnownAnswers, print_sources
 from sensorkiln.errors import InputError
 from sensorkiln.messages import notes
-from sensorkiln.plan.fixed.tables import FixedTables
-from sensorkiln.plan.interface import Signal
 from sensorkiln.reference.correction import Assays
 from sensorkiln.reference.trim import predict_trimmed
 from sensorkiln.verification.stimuli import selftest_cases, selftest_image
@@ -21,11 +18,9 @@ from sensorkiln.workflows.deployment.model import Model, as_model, identity_of_f
 from sensorkiln.workflows.deployment.summary import describe_rounding, describe_validation
 from sensorkiln.workflows.exporting import manifest
 from sensorkiln.workflows.exporting.manifest import (
-    Bound,
-    Entry,
     Manifest,
-    digest,
     is_intact,
+    manifest_of,
     read_manifest,
 )
 from sensorkiln.workflows.files import (
@@ -125,7 +120,7 @@ def export_files(model: Model, name: str, package: Package) -> dict[str, str]:
     sources = print_sources(name, record, model.rounding.tables, _known_answers(model), accuracy)
     files = package.arrange(name, sources)
     files[MODEL_FILE] = model.to_json()
-    files[manifest.FILE_NAME] = _manifest(model, name, package, files).encode()
+    files[manifest.FILE_NAME] = manifest_of(model, name, package, files).encode()
     return files
 
 
@@ -146,50 +141,3 @@ def _known_answers(model: Model) -> KnownAnswers:
         calls = Assays(np.array([warm_up]), np.array([0]), assay[None])
         outputs, status, _ = model.replay(rows, restarts, calls)
     return KnownAnswers(cases, outputs[warm_up:], status[warm_up:], assay)
-
-
-def _manifest(model: Model, name: str, package: Package, files: dict[str, str]) -> Manifest:
-    record, interface = model.record, model.record.interface
-    fixed = model.rounding.tables if isinstance(model.rounding.tables, FixedTables) else None
-    bounds = fixed.prove(record.plan, interface).bounds if fixed else {}
-    bound = record.validation.bound if record.validation else None
-
-    def entry(signal: Signal, **more: Any) -> Entry:
-        return Entry(signal.name, signal.unit, (signal.low, signal.high), signal.limits, **more)
-
-    def rounded(figure: float) -> float:
-        return float(f"{figure:.4g}")
-
-    return Manifest(
-        sensorkiln=__version__,
-        name=name,
-        method=record.method,
-        arithmetic=record.arithmetic,
-        warm_up=interface.warm_up,
-        inputs=[
-            entry(
-                signal,
-                lags=[tap.lag for tap in interface.taps if tap.signal == index],
-                previous_measurement=is_target,
-                resolution=fixed and float(fixed.input_resolutions[index]),
-            )
-            for index, (signal, is_target) in enumerate(
-                zip(interface.inputs, interface.fed_back, strict=True)
-            )
-        ],
-        outputs=[
-            entry(
-                signal,
-                resolution=fixed and float(fixed.output_resolutions[index]),
-                validation_rmse=record.validation and rounded(record.validation.rmse[index]),
-                error_bound_95=None if bound is None else rounded(bound[index]),
-                rounding_error=rounded(model.rounding.error[index]),
-                rounding_limit=rounded(model.rounding.limit[index]),
-            )
-            for index, signal in enumerate(interface.outputs)
-        ],
-        sha256={file: digest(text.encode()) for file, text in files.items()},
-        package=package.kind,
-        word_bits=fixed.words if fixed else {},
-        bounds={name: Bound(*bound) for name, bound in bounds.items()},
-    )

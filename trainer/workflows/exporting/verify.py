@@ -79,7 +79,7 @@ def verify(
     folder: PathLike,
     chips: str | Sequence[str] | None = None,
     *,
-    flags: str | Sequence[str] = "-O2",
+    flags: str | Sequence[str] = runner.FLAGS,
 ) -> Verification:
     """Check an export on the host and on each named chip, compiled with `flags`.
 
@@ -88,13 +88,7 @@ def verify(
     folder, targets, flags = Path(folder), [None, *find_chips(chips)], _as_words(flags)
     manifest = read_manifest(folder)
     check_name(manifest.name)
-    if missing := [
-        f"{file} is missing" for file in manifest.sha256 if not (folder / file).exists()
-    ]:
-        raise VerificationFailed(Verification([], missing))
-    if not is_intact(folder / MODEL_FILE, manifest.sha256.get(MODEL_FILE)):
-        raise VerificationFailed(Verification([], [f"{MODEL_FILE} was changed after the export"]))
-    model = load(folder / MODEL_FILE)
+    model = _exported_model(folder, manifest)
     sources = folder / find_package(manifest.package).source_folder
     firmware = firmware_of(model, sources, manifest.name)
     results: list[TargetResult] = []
@@ -117,6 +111,15 @@ def verify(
     return Verification(results, problems)
 
 
+def _exported_model(folder: Path, manifest: Manifest) -> Model:
+    """Load what the C is held against, unless the export is too damaged to be run."""
+    if missing := [file for file in manifest.sha256 if not (folder / file).exists()]:
+        raise VerificationFailed(Verification([], [f"{file} is missing" for file in missing]))
+    if not is_intact(folder / MODEL_FILE, manifest.sha256.get(MODEL_FILE)):
+        raise VerificationFailed(Verification([], [f"{MODEL_FILE} was changed after the export"]))
+    return load(folder / MODEL_FILE)
+
+
 def _as_words(flags: str | Sequence[str]) -> Sequence[str]:
     try:
         return shlex.split(flags) if isinstance(flags, str) else flags
@@ -126,14 +129,15 @@ def _as_words(flags: str | Sequence[str]) -> Sequence[str]:
 
 def firmware_of(model: Model, folder: Path, name: str) -> Firmware:
     interface = model.record.interface
-    shape = (model.rounding.tables.c_type, len(model.inputs), len(model.outputs))
     return Firmware(
         folder,
         name,
-        *shape,
-        interface.has_state,
-        interface.correction is not None,
-        model.record.plan.trim is not None,
+        c_type=model.rounding.tables.c_type,
+        n_inputs=len(interface.inputs),
+        n_outputs=len(interface.outputs),
+        has_state=interface.has_state,
+        has_correction=interface.correction is not None,
+        has_trim=model.record.plan.trim is not None,
     )
 
 
@@ -149,7 +153,7 @@ def check_target(
 
 
 def typical_cost(
-    model: Model, firmware: Firmware, chip: Chip, n_rows: int, flags: Sequence[str] = ("-O2",)
+    model: Model, firmware: Firmware, chip: Chip, n_rows: int, flags: Sequence[str] = runner.FLAGS
 ) -> Cost:
     """Measure `n_rows` predictions on rows like the training rows."""
     record = model.record
