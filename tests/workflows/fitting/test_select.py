@@ -78,3 +78,8 @@ def test_command(cli):
     assert "Inputs: flow\n" in cli(fit, "1").out
     assert "Inputs: flow, pressure\n" in cli(fit, "5").out
     assert cli(fit, "0").status == 2
+
+
+def test_a_refusal_within_a_fold_says_so(plant):
+    with pytest.raises(sensorkiln.InputError, match="in fold 1 of validating --select, too few"):
+        sensorkiln.fit(plant[:11], "level", method="linear", select=1)

@@ -169,3 +169,12 @@ def test_rare_labels_rule_out_measured_feedback_but_not_a_free_run():
         sensorkiln.fit(process, "y", ["u@0,2", "y@1"], feedback="measured", **options)
     model = sensorkiln.fit(process, "y", ["u@0,2", "y@1"], feedback="predicted", **options)
     np.testing.assert_allclose(model.predict(process)[2:], data.y[2:], atol=0.05)
+
+
+def test_rows_that_mixed_groups_lose_to_the_lags_are_counted(caplog):
+    data = plant(200)
+    sensorkiln.fit(data.assign(batch=data.index // 50), "y", "u@1", method="linear", group="batch")
+    assert not caplog.text
+    mixed = data.assign(batch=data.index // 2 % 4)
+    sensorkiln.fit(mixed, "y", "u@1", method="linear", group="batch")
+    assert "left out 100 of 200 rows" in caplog.text

@@ -12,6 +12,7 @@ from msgspec import structs
 from sensorkiln.arithmetic.floats import FLOAT64
 from sensorkiln.arrays import Floats, Ints
 from sensorkiln.data.lags import held, lagged
+from sensorkiln.errors import InputError
 from sensorkiln.estimators.registry import make_estimator
 from sensorkiln.messages import notes, progress
 from sensorkiln.plan.floating import round_to_float
@@ -40,7 +41,10 @@ def fit_selected(job: Job, lags: list[Lag], count: int) -> ModelRecord:
     folds, splits = [], candidates.folds
     for number, (train, test) in enumerate(splits, start=1):
         progress.info("choosing inputs again in fold %d of %d", number, len(splits))
-        folds.append(_Fold.of(job, choose(train), train, test))
+        try:
+            folds.append(_Fold.of(job, choose(train), train, test))
+        except InputError as error:
+            raise InputError(f"in fold {number} of validating --select, {error}") from error
     if n_other := sum(fold.lags != kept for fold in folds):
         notes.warning("%d of %d folds chose other inputs", n_other, len(folds))
     return structs.replace(record, validation=_validate(job, lags, record, folds))

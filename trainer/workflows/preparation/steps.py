@@ -13,6 +13,7 @@ from sensorkiln.workflows.preparation.history import History
 from sensorkiln.workflows.preparation.inputs import Lag
 
 MIN_ROWS = 10
+NOTABLE_LOSS = 0.25
 MAX_MAGNITUDE = 1e150
 """Sums of squares stay finite below this."""
 
@@ -56,7 +57,9 @@ def lay_out(
         _check_past_measured(steps)
     causes = "missing values, gaps" if history.clock else "missing values"
     need_rows(n_usable, f"{causes} and lags leave")
-    _note_unused(steps, history.reaches_back(longest) & ~usable)
+    has_past = history.reaches_back(longest)
+    _note_short_stretches(history, has_past)
+    _note_unused(steps, has_past & ~usable)
     _check_magnitudes(steps)
     return steps
 
@@ -69,6 +72,19 @@ def _check_past_measured(steps: Steps) -> None:
         raise InputError(
             "the target is measured too rarely for --feedback measured, which needs it at every "
             "lag; use --feedback predicted, or leave its lags out"
+        )
+
+
+def _note_short_stretches(history: History, has_past: Mask) -> None:
+    """Every stretch loses its first rows to the lags. Many do if the groups' rows are mixed."""
+    n_stretches = history.timeline.restarts.sum()
+    if n_stretches > 1 and 1 - has_past.mean() > NOTABLE_LOSS:
+        notes.warning(
+            "left out %d of %d rows, as lags start afresh in each of %d stretches between gaps "
+            "or changes of group",
+            (~has_past).sum(),
+            len(has_past),
+            n_stretches,
         )
 
 
