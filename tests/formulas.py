@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 from scipy.spatial.distance import cdist
 from scipy.special import log_softmax, softmax
 
-from sensorkiln.plan.experts import GaussianSum
+from sensorkiln.plan.experts import GaussianSum, SigmoidSum
 from sensorkiln.plan.gates import (
     LEAST_DISTANCE,
     CMeansGate,
@@ -68,6 +68,9 @@ def expert_outputs(expert, z):
         return outputs
     if isinstance(kernel, GaussianSum):
         basis = np.exp2(-(((z * kernel.stretch)[:, None] - kernel.vectors) ** 2).sum(axis=2))
+    elif isinstance(kernel, SigmoidSum):
+        # The triple-angle formula: 2 sin(3a) = t (3 - t^2) at t = 2 sin(a).
+        basis = 2 * np.sin(3 * np.arcsin((kernel.offsets + z @ kernel.vectors.T).clip(-1, 1) / 2))
     else:
         basis = (kernel.offsets + z @ kernel.vectors.T) ** kernel.degree
     return outputs + basis @ kernel.weights

@@ -4,7 +4,7 @@ import numpy as np
 
 from sensorkiln import Model
 from sensorkiln.plan.correction import Correction
-from sensorkiln.plan.experts import Expert, GaussianSum, PolynomialSum
+from sensorkiln.plan.experts import Expert, GaussianSum, PolynomialSum, SigmoidSum
 from sensorkiln.plan.gates import CMeansGate, GaussianGate, NearestGate, ResidualGate, Type2Gate
 from sensorkiln.plan.interface import Interface, Signal, Tap
 from sensorkiln.plan.model_record import ModelRecord
@@ -16,6 +16,7 @@ SHAPES = {
     "rules": {"gate": "gaussian", "experts": ["affine"] * 4},
     "gaussian": {"experts": ["gaussian"]},
     "polynomial": {"experts": ["polynomial"], "n_outputs": 3},
+    "sigmoid": {"experts": ["affine+sigmoid"], "n_outputs": 2},
     "wide": {"n_inputs": 21, "n_outputs": 9, "gate": "gaussian", "experts": ["affine"] * 2},
     "single": {"n_inputs": 1, "lags": [3]},
     "type2": {"gate": "type2", "experts": ["affine"] * 3},
@@ -40,7 +41,7 @@ SHAPES = {
     "trimmed": {"gate": "gaussian", "experts": ["affine"] * 2, "n_outputs": 2, "trimmed": True},
     "everything": {
         "gate": "gaussian",
-        "experts": ["affine", "gaussian", "polynomial", "affine+gaussian"],
+        "experts": ["affine", "gaussian", "polynomial", "affine+gaussian", "sigmoid"],
         "n_outputs": 2,
         "n_features": 3,
         "lags": [0, 2],
@@ -151,6 +152,8 @@ def _expert(random, kind, n_features, n_outputs):
     if "gaussian" in kind:
         kernel = GaussianSum.from_widths(vectors, random.uniform(0.5, 2, n_features), weights)
     if "polynomial" in kind:
-        kernel = PolynomialSum(3, random.uniform(0, 1, 5), vectors / n_features, weights)
+        kernel = PolynomialSum(random.uniform(0, 1, 5), vectors / n_features, weights, degree=3)
+    if "sigmoid" in kind:
+        kernel = SigmoidSum(random.uniform(-1, 1, 5), vectors, weights / 2)
     slopes = random.normal(0, n_features**-0.5, (n_outputs, n_features))
     return Expert(random.normal(0, 0.3, n_outputs), slopes if "affine" in kind else None, kernel)

@@ -59,6 +59,7 @@ def test_a_saved_model_keeps_its_tables(shape, tmp_path):
         ("gaussian", "experts.gaussian.0.counts.0", 6, "counts"),
         ("gaussian", "experts.gaussian.1.table.0.0", 2**16, "weights"),
         ("polynomial", "experts.polynomial.0.bases.shift", 0, "power"),
+        ("sigmoid", "experts.sigmoid.0.bases.biases.0", 2**31 - 1, "sigmoid base"),
         ("type2", "gate.floors.0", 2**31 - 1, "mixture"),
         ("type2", "gate.whitening.factors.0.0.1", 1, "triangular"),
         ("kernel-cmeans", "gate.b_squared", 10**400, "softness"),

@@ -1,11 +1,11 @@
-"""Lays out a plan's experts as one table, with the vectors of all their kernels in two more."""
+"""Lays out a plan's experts as one table, and their vectors as one per kind of kernel."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from sensorkiln.plan.experts import GaussianSum, PolynomialSum
+from sensorkiln.plan.experts import GaussianSum, PolynomialSum, SigmoidSum
 from sensorkiln.plan.plan import Plan
 
 Row = tuple[Any, ...]
@@ -17,6 +17,7 @@ class ExpertTables:
     rows: list[Row] = field(default_factory=list)
     gaussian: list[Row] = field(default_factory=list)
     polynomial: list[Row] = field(default_factory=list)
+    sigmoid: list[Row] = field(default_factory=list)
 
 
 def expert_tables(plan: Plan) -> ExpertTables:
@@ -38,6 +39,10 @@ def expert_tables(plan: Plan) -> ExpertTables:
             row += [np.uint16(kernel.degree), vectors]
         elif PolynomialSum in kinds:
             row += [np.uint16(0), _append(tables.polynomial)]
+        if isinstance(kernel, SigmoidSum):
+            row.append(_append(tables.sigmoid, kernel.offsets, kernel.vectors, kernel.weights))
+        elif SigmoidSum in kinds:
+            row.append(_append(tables.sigmoid))
         tables.rows.append(tuple(row))
     return tables
 

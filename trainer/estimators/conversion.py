@@ -179,4 +179,4 @@ def _kernel_sum(regressor: Any, origin: Floats, spread: Floats, weights: Floats)
         widths = 1 / (np.sqrt(2 * gamma) * spread)
         return GaussianSum.from_widths((vectors - origin) / spread, widths, weights)
     offsets = regressor.coef0 + gamma * vectors @ origin
-    return PolynomialSum(int(regressor.degree), offsets, gamma * vectors * spread, weights)
+    return PolynomialSum(offsets, gamma * vectors * spread, weights, int(regressor.degree))

@@ -28,22 +28,34 @@ class GaussianSum(Record, frozen=True, tag="gaussian"):
         return cls(stretch, vectors * stretch, weights)
 
 
-class PolynomialSum(Record, frozen=True, tag="polynomial"):
-    """sum_i weights[i] (offsets[i] + vectors[i] . z)^degree."""
+class DotProductSum(Record, frozen=True):
+    """sum_i weights[i] f(offsets[i] + vectors[i] . z), for the f of a subclass."""
 
-    degree: int
     offsets: Floats
     vectors: Floats
     weights: Floats
 
     def __post_init__(self) -> None:
-        require(2 <= self.degree <= MAX_DEGREE, f"the degree must be from 2 to {MAX_DEGREE}")
         require_table("the kernel's vectors", self.vectors, None, None)
         require_table("the kernel's offsets", self.offsets, len(self.vectors))
         require_table("the kernel's weights", self.weights, len(self.vectors), None)
 
 
-KernelSum = GaussianSum | PolynomialSum
+class PolynomialSum(DotProductSum, frozen=True, tag="polynomial"):
+    """f(t) = t^degree."""
+
+    degree: int
+
+    def __post_init__(self) -> None:
+        require(2 <= self.degree <= MAX_DEGREE, f"the degree must be from 2 to {MAX_DEGREE}")
+        super().__post_init__()
+
+
+class SigmoidSum(DotProductSum, frozen=True, tag="sigmoid"):
+    """A layer of neurons: f(t) = t (3 - t^2) for t from -1 to 1, and level beyond."""
+
+
+KernelSum = GaussianSum | PolynomialSum | SigmoidSum
 
 
 class Expert(Record, frozen=True):

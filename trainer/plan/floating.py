@@ -9,7 +9,7 @@ import numpy as np
 from sensorkiln.arithmetic.floats import FloatFormat
 from sensorkiln.arrays import Array, Floats, Mask
 from sensorkiln.errors import CheckFailed
-from sensorkiln.plan.experts import Expert, GaussianSum
+from sensorkiln.plan.experts import Expert, GaussianSum, SigmoidSum
 from sensorkiln.plan.gates import LEAST_DISTANCE, MAX_FORGETTING, CMeansGate
 from sensorkiln.plan.interface import Interface
 from sensorkiln.plan.plan import Plan, Scaling
@@ -158,7 +158,11 @@ def _largest_output(expert: Expert, z: Floats, bounds: list[Floats]) -> Floats:
             values = np.ones(len(kernel.vectors))
         else:
             values = np.maximum(np.abs(kernel.offsets) + np.abs(kernel.vectors) @ z, 1)
-            values **= kernel.degree
-            bounds.append(values)
+            if isinstance(kernel, SigmoidSum):
+                bounds.append(values)
+                values = np.full(len(values), 2.0)
+            else:
+                values **= kernel.degree
+                bounds.append(values)
         largest = largest + values @ np.abs(kernel.weights)
     return largest

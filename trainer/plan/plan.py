@@ -9,7 +9,7 @@ the integer formats rely on it.
 import numpy as np
 
 from sensorkiln.arrays import Floats, Ints
-from sensorkiln.plan.experts import Expert
+from sensorkiln.plan.experts import Expert, SigmoidSum
 from sensorkiln.plan.gates import Gate, GaussianGate, NearestGate, ResidualGate
 from sensorkiln.plan.record import Record, require, require_table
 from sensorkiln.plan.trim import Trim
@@ -111,7 +111,13 @@ class Plan(Record, frozen=True, kw_only=True):
 
     @property
     def n_vectors(self) -> int:
+        """Of all kernel sums, so with the neurons."""
         return sum(len(expert.kernel.vectors) for expert in self.experts if expert.kernel)
+
+    @property
+    def n_neurons(self) -> int:
+        kernels = (expert.kernel for expert in self.experts)
+        return sum(len(kernel.vectors) for kernel in kernels if isinstance(kernel, SigmoidSum))
 
     @property
     def size(self) -> str:
@@ -122,6 +128,7 @@ class Plan(Record, frozen=True, kw_only=True):
             "mode" if isinstance(self.gate, NearestGate | ResidualGate) else "rule": sum(
                 rules.stop - rules.start for rules in self.members if rules.stop > rules.start + 1
             ),
-            "kernel vector": self.n_vectors,
+            "kernel vector": self.n_vectors - self.n_neurons,
+            "neuron": self.n_neurons,
         }
         return ", ".join(f"{n} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n)

@@ -1,10 +1,18 @@
 """The experts in integers: an affine part plus kernel sums, each shifted to the unit of y."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sensorkiln.arithmetic.integers import Word
 from sensorkiln.arrays import Floats, Ints
-from sensorkiln.plan.experts import MAX_DEGREE, GaussianSum, PolynomialSum
+from sensorkiln.plan.experts import (
+    MAX_DEGREE,
+    DotProductSum,
+    GaussianSum,
+    PolynomialSum,
+    SigmoidSum,
+)
 from sensorkiln.plan.fixed.linear import (
     Linear,
     Quantity,
@@ -61,12 +69,30 @@ class Powers(Record, frozen=True):
         proof.fits("polynomial product", one * one, self.bases.word.product_bits)
 
 
+class Sigmoids(Record, frozen=True):
+    """Neurons. A base is held within 1, and its sigmoid is then within 2."""
+
+    bases: Linear
+    counts: Ints
+
+    @property
+    def fraction_bits(self) -> int:
+        return self.bases.word.value_bits - 1
+
+    def prove(self, proof: Proof, bound: Floats, n_experts: int) -> None:
+        n_vectors, one = len(self.bases.biases), 1 << self.fraction_bits
+        require_counts(self.counts, n_experts, n_vectors)
+        self.bases.prove(proof, "sigmoid base", bound, (n_vectors,), summed=True)
+        proof.fits("sigmoid product", 3 * one * one, self.bases.word.product_bits)
+
+
 class Experts(Record, frozen=True):
     affine: Linear
     gaussian: tuple[Points, Weights] | None
     polynomial: tuple[Powers, Weights] | None
     clamp: int | None
     """The magnitude at which outputs are held, as the bounds of kernel sums are far too loose."""
+    sigmoid: tuple[Sigmoids, Weights] | None = None
 
     @property
     def word(self) -> Word:
@@ -88,6 +114,12 @@ class Experts(Record, frozen=True):
             powers.prove(proof, bound, n_experts)
             one = 1 << powers.fraction_bits
             y += weights.prove(proof, "polynomial", powers.counts, one, n_outputs, word)
+        if self.sigmoid:
+            sigmoids, weights = self.sigmoid
+            require(sigmoids.bases.word is word, "the experts' words differ")
+            sigmoids.prove(proof, bound, n_experts)
+            two = 2 << sigmoids.fraction_bits
+            y += weights.prove(proof, "sigmoid", sigmoids.counts, two, n_outputs, word)
         proof.fits("expert's output", y, 32)
         require(self.clamp is None or 0 < self.clamp < 2**31, "the experts' clamp is out of range")
         return float(min(y.max(), self.clamp or np.inf))
@@ -107,13 +139,15 @@ class ExpertRounder:
         self.gaussian = _round_gaussians(gaussians, z, word) if any(gaussians) else None
         polynomials = [kernel if isinstance(kernel, PolynomialSum) else None for kernel in kernels]
         self.polynomial = _round_polynomials(polynomials, z, word) if any(polynomials) else None
+        sigmoids = [kernel if isinstance(kernel, SigmoidSum) else None for kernel in kernels]
+        self.sigmoid = _round_sigmoids(sigmoids, z, word) if any(sigmoids) else None
 
     def __call__(self, origin: Floats, unit: Floats, clamp: int | None) -> Experts:
         """Return experts whose integer outputs stand for origin + unit * y."""
         # A kernel sum is rounded down, which half a step in the intercept makes up for.
         biases = (self.intercepts - origin) / unit + 0.5 * self.has_kernel[:, None]
         affine = round_linear("affine part", biases, self.slopes / unit[:, None], self.z, self.word)
-        gaussian = polynomial = None
+        gaussian = polynomial = sigmoid = None
         if self.gaussian:
             points, weights = self.gaussian
             bits = self.word.kernel_bits
@@ -122,7 +156,12 @@ class ExpertRounder:
             powers, weights = self.polynomial
             bits = powers.fraction_bits
             polynomial = powers, self._weights("polynomial", weights / unit, powers.counts, bits)
-        return Experts(affine, gaussian, polynomial, clamp)
+        if self.sigmoid:
+            sigmoids, weights = self.sigmoid
+            # Half the sigmoid is within 1, and has a fraction bit more.
+            bits = sigmoids.fraction_bits + 1
+            sigmoid = sigmoids, self._weights("sigmoid", 2 * weights / unit, sigmoids.counts, bits)
+        return Experts(affine, gaussian, polynomial, clamp, sigmoid)
 
     def _weights(self, name: str, weights: Floats, counts: Ints, kernel_bits: int) -> Weights:
         per_count = np.ldexp(weights, -kernel_bits)
@@ -153,17 +192,31 @@ def _round_gaussians(
 def _round_polynomials(
     kernels: list[PolynomialSum | None], z: Quantity, word: Word
 ) -> tuple[Powers, Floats]:
-    counts = np.array([len(kernel.vectors) if kernel else 0 for kernel in kernels])
+    counts, offsets, vectors, weights = _stacked(kernels)
     degrees = np.array([kernel.degree if kernel else 0 for kernel in kernels])
-    offsets, vectors, weights = (
-        np.concatenate([getattr(kernel, table) for kernel in kernels if kernel])
-        for table in ("offsets", "vectors", "weights")
-    )
     # Each base is divided by its bound, with a little room for rounding, and its weight makes up.
     at_origin = np.abs(offsets + (vectors * z.origin).sum(axis=1))
     largest = 1.01 * (at_origin + (np.abs(vectors) * z.unit * z.bound).sum(axis=1)) + 1e-30
     scale = 2.0**word.value_bits / largest
     bases = round_linear("polynomial base", offsets * scale, vectors * scale[:, None], z, word)
-    return Powers(bases, counts, degrees), weights * (largest ** np.repeat(degrees, counts))[
-        :, None
-    ]
+    gains = largest ** np.repeat(degrees, counts)
+    return Powers(bases, counts, degrees), weights * gains[:, None]
+
+
+def _round_sigmoids(
+    kernels: list[SigmoidSum | None], z: Quantity, word: Word
+) -> tuple[Sigmoids, Floats]:
+    counts, offsets, vectors, weights = _stacked(kernels)
+    one = 2.0 ** (word.value_bits - 1)
+    bases = round_linear("sigmoid base", offsets * one, vectors * one, z, word)
+    return Sigmoids(bases, counts), weights
+
+
+def _stacked(kernels: Sequence[DotProductSum | None]) -> tuple[Ints, Floats, Floats, Floats]:
+    """Return each expert's count of vectors, then the offsets, vectors and weights of all."""
+    counts = np.array([len(kernel.vectors) if kernel else 0 for kernel in kernels])
+    offsets, vectors, weights = (
+        np.concatenate([getattr(kernel, table) for kernel in kernels if kernel])
+        for table in ("offsets", "vectors", "weights")
+    )
+    return counts, offsets, vectors, weights

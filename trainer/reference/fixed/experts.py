@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from sensorkiln.arrays import Ints
-from sensorkiln.plan.fixed.experts import Experts, Powers, Weights
+from sensorkiln.plan.fixed.experts import Experts, Powers, Sigmoids, Weights
 from sensorkiln.plan.fixed.points import Points
 from sensorkiln.reference.fixed.arithmetic import apply, squared_distances
 from sensorkiln.reference.fixed.functions import exp2_minus
@@ -25,6 +25,9 @@ def expert_outputs(experts: Experts, z: Ints) -> Ints:
         if experts.polynomial:
             powers, weights = experts.polynomial
             _add_sum(outputs, weights, powers.counts, expert, _polynomial(powers, expert, z))
+        if experts.sigmoid:
+            sigmoids, weights = experts.sigmoid
+            _add_sum(outputs, weights, sigmoids.counts, expert, _sigmoid(sigmoids, z))
     return np.clip(y, -experts.clamp, experts.clamp) if experts.clamp else y
 
 
@@ -41,6 +44,16 @@ def _polynomial(powers: Powers, expert: int, z: Ints) -> Kernel:
         for _ in range(1, powers.degrees[expert]):
             power = (power * base) >> powers.fraction_bits
         return power
+
+    return kernel
+
+
+def _sigmoid(sigmoids: Sigmoids, z: Ints) -> Kernel:
+    bits = sigmoids.fraction_bits
+
+    def kernel(rows: slice) -> Ints:
+        held = np.clip(apply(sigmoids.bases, z, rows), -1 << bits, 1 << bits)
+        return (held * ((3 << bits) - ((held * held) >> bits))) >> bits
 
     return kernel
 

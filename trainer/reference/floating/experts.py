@@ -4,7 +4,7 @@ import numpy as np
 
 from sensorkiln.arithmetic.floats import FloatFormat
 from sensorkiln.arrays import Array
-from sensorkiln.plan.experts import Expert, GaussianSum, PolynomialSum
+from sensorkiln.plan.experts import Expert, GaussianSum, PolynomialSum, SigmoidSum
 from sensorkiln.reference.floating.arithmetic import add_products, squared_distances
 from sensorkiln.reference.floating.exp2 import exp2_minus
 
@@ -26,14 +26,17 @@ def expert_outputs(expert: Expert, z: Array, number: FloatFormat) -> Array:
             if isinstance(kernel, GaussianSum):
                 values = exp2_minus(squared_distances(kernel.vectors[block], stretched), number)
             else:
-                values = _polynomial_kernel(kernel, block, z)
+                values = _dot_product_kernel(kernel, block, z)
             for term in kernel.weights[block, :, None] * values[:, None]:
                 outputs += term
     return outputs
 
 
-def _polynomial_kernel(kernel: PolynomialSum, block: slice, z: Array) -> Array:
+def _dot_product_kernel(kernel: PolynomialSum | SigmoidSum, block: slice, z: Array) -> Array:
     base = add_products(kernel.offsets[block], kernel.vectors[block], z)
+    if isinstance(kernel, SigmoidSum):
+        held = np.clip(base, -1, 1)
+        return held * (3 - held * held)
     power = base.copy()
     for _ in range(1, kernel.degree):
         power *= base
