@@ -1,5 +1,6 @@
 """Budgets are held by compiling and running, whatever the estimate said."""
 
+import dataclasses
 import json
 import re
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 from msgspec.structs import replace
 
 import sensorkiln
+from firmware_tests.exports import cost_of, exported
 from firmware_tests.tools import need_compiler
 from sensorkiln.estimators.auto import Option
 from sensorkiln.plan.budget import Budget
@@ -123,9 +125,23 @@ def test_a_free_run_takes_the_rules_that_the_budget_allows():
 
 def test_the_report_holds_the_export_to_the_budget_and_not_the_fit(cli):  # noqa: F811
     fit = f"fit plant.csv -t level --method linear --chip {M0} --max-flash 900 -o model.json"
-    for fitted, exported in (("fixed", "float64"), ("float64", "fixed")):
+    for fitted, shipped in (("fixed", "float64"), ("float64", "fixed")):
         assert cli(fit, "--arithmetic", fitted).status == (fitted == "float64")
-        assert f"checked in {fitted}" in cli("export model.json -o tank --arithmetic", exported).err
-        is_over = exported == "float64"
+        assert f"checked in {fitted}" in cli("export model.json -o tank --arithmetic", shipped).err
+        is_over = shipped == "float64"
         assert ("over the budget" in cli("report tank").err) == is_over
         assert ("budget is not met" in Path("tank/report.html").read_text("utf-8")) == is_over
+
+
+@pytest.mark.parametrize("chip", [M0, "rv32imac", "atmega328p"])
+def test_a_model_with_a_trim_costs_what_its_trimmed_prediction_does(chip, tmp_path):
+    need_compiler(chip=CHIPS[chip])
+    model = random_model("trimmed", "fixed")
+    firmware = exported(model, tmp_path)
+    trimmed, rejected, shared = (
+        pricing.as_price(
+            chip, cost_of(model, dataclasses.replace(firmware, trim_image=image), CHIPS[chip])
+        ).instructions
+        for image in (firmware.trim_image, b"blank", b"")
+    )
+    assert trimmed > max(rejected, shared) + len(model.record.plan.trim.targets)

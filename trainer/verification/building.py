@@ -75,7 +75,7 @@ class Workshop:
     def model_image(self, chip: Chip, link_flags: Sequence[str]) -> Path:
         """Build the model alone for a chip, with one `NAME_harness_state` if it has memory."""
         sources, roots = [self._copy(".c")], ["predict"]
-        if self.firmware.has_trim:
+        if self.firmware.trim_image:
             roots += ["load_trim", "predict_trimmed"]
         if self.firmware.has_state:
             sources.append(self.render("state.c"))

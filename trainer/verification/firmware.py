@@ -29,7 +29,8 @@ class Firmware:
     has_state: bool
     """Whether it has `NAME_reset` and `NAME_step` in place of `NAME_predict`."""
     has_correction: bool = False
-    has_trim: bool = False
+    trim_image: bytes = b""
+    """If it has a trim, a sound image. Its cost is then that of `NAME_predict_trimmed`."""
     rows_hold_extras: bool = False
     """Whether `n_inputs` also counts values for a further call, which is made unless the last is
     negative. Its verdict comes back in bits 6 and 7 of the row's status.

@@ -22,6 +22,7 @@ from sensorkiln.verification.processes import execute
 
 if TYPE_CHECKING:
     from sensorkiln.verification.avr import Board
+    from sensorkiln.verification.emulator import Emulator
     from sensorkiln.verification.image import Image
 
 FLAGS = ("-O2",)
@@ -30,6 +31,8 @@ TIMEOUT_SECONDS = 60.0
 
 _HOST_BATCH_ROWS = 50_000
 _CHIP_BATCH_ROWS = 64
+_TRIM_BYTES = 1024
+"""More than any `NAME_trim` takes."""
 _END_OF_ROWS = b"\x02"
 _UNWRITTEN = 0xA5
 """Fills the results beforehand, so that one that the C never writes cannot pass for a zero."""
@@ -125,12 +128,8 @@ def _count_instructions(
 
     emulator = Emulator(chip, core, image, timeout=TIMEOUT_SECONDS)
     row_address = emulator.allocate(firmware.n_inputs * inputs.itemsize)
-    arguments = [row_address, emulator.allocate(firmware.n_outputs * inputs.itemsize)]
-    function = f"{firmware.name}_predict"
-    if firmware.has_state:
-        state = emulator.address_of(f"{firmware.name}_harness_state")
-        emulator.call(f"{firmware.name}_reset", state)
-        function, arguments = f"{firmware.name}_step", [state, *arguments]
+    function, arguments = _prepare_call(emulator, firmware)
+    arguments += [row_address, emulator.allocate(firmware.n_outputs * inputs.itemsize)]
     emulator.count_instructions()
     status, counts = np.empty(len(inputs), np.uint8), np.empty(len(inputs), np.int64)
     for index, row in enumerate(inputs):
@@ -138,6 +137,21 @@ def _count_instructions(
         status[index] = emulator.call(function, *arguments) & 0xFF
         counts[index] = emulator.instructions
     return status, counts, emulator.stack_used()
+
+
+def _prepare_call(emulator: "Emulator", firmware: Firmware) -> tuple[str, list[int]]:
+    """Do what firmware does at start-up. Return its call, and the arguments before `in`."""
+    name, image = firmware.name, firmware.trim_image
+    if firmware.has_state:
+        state = emulator.address_of(f"{name}_harness_state")
+        emulator.call(f"{name}_reset", state)
+        return f"{name}_step", [state]
+    if image:
+        trim, stored = emulator.allocate(_TRIM_BYTES), emulator.allocate(len(image))
+        emulator.write(stored, image)
+        emulator.call(f"{name}_load_trim", trim, stored, len(image))
+        return f"{name}_predict_trimmed", [trim]
+    return f"{name}_predict", []
 
 
 def _avr_board(

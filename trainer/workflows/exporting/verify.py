@@ -128,7 +128,7 @@ def _as_words(flags: str | Sequence[str]) -> Sequence[str]:
 
 
 def firmware_of(model: Model, folder: Path, name: str) -> Firmware:
-    interface = model.record.interface
+    interface, trim = model.record.interface, model.record.plan.trim
     return Firmware(
         folder,
         name,
@@ -137,7 +137,7 @@ def firmware_of(model: Model, folder: Path, name: str) -> Firmware:
         n_outputs=len(interface.outputs),
         has_state=interface.has_state,
         has_correction=interface.correction is not None,
-        has_trim=model.record.plan.trim is not None,
+        trim_image=stimuli.selftest_image(trim) if trim else b"",
     )
 
 

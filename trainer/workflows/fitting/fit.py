@@ -111,9 +111,8 @@ def _fit_job(job: Job, lags: list[Lag], select: int | None, *, is_pilot: bool) -
         record = (fit_pilot if is_pilot else fit_rows)(job, job.rows(lags)).record
     # Choosing inputs changes the error, and with it the rounding limit and the words of the C.
     if job.budget.chips and (select or not record.sizing):
-        return priced(
-            Model(record), job.budget, record.sizing.front if record.sizing else ()
-        ).record
+        front = record.sizing.front if record.sizing else ()
+        return priced(Model(record), job.budget, front).record
     return record
 
 
