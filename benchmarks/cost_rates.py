@@ -11,7 +11,7 @@ from sensorkiln.verification.estimate import flash_terms, instruction_terms
 from sensorkiln.workflows.budgets.pricing import measure
 from tests.sized_models import sized_models
 
-N_MODELS = 40
+N_MODELS = 56
 N_ROWS = 3
 CHIPS = {
     "float32": ["cortex-m0plus", "cortex-m4f", "rv32imac", "rv32imfc", "atmega328p"],

@@ -39,7 +39,7 @@ def _compilers():
 def test_the_estimate_is_near_measurements_that_it_was_not_fitted_to(chip, arithmetic):
     if need_compiler(chip=CHIPS[chip]).family != "gcc":
         pytest.skip("the rates are GCC's")
-    for model in sized_models(5, arithmetic, seed=1):
+    for model in sized_models(6, arithmetic, seed=1):
         guess = estimate(model.record.plan, model.record.interface.has_state, chip, arithmetic)
         (price,) = pricing.measure(model, [chip], 2)
         assert guess.flash == pytest.approx(price.flash, rel=0.25)

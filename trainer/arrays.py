@@ -1,6 +1,6 @@
-"""The array types that the whole package passes around, and two helpers on them."""
+"""The types that the whole package passes around, and two helpers on arrays."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,10 @@ Array = NDArray[Any]
 
 Folds = list[tuple[Ints, Ints]]
 """Row indices to train on and to hold out. A row near a boundary may be in neither."""
+
+
+class Predictor(Protocol):
+    def predict(self, inputs: Floats, /) -> Floats: ...
 
 
 def rms(differences: Array) -> Floats:

@@ -63,7 +63,7 @@ def test_refinement_ends_where_scipy_finds_nothing_to_gain(rng):
     refinement = Refinement(start, n_inputs=2, n_targets=2)
     for _ in range(10):
         refinement.refine(X, Y, shrinkage=10, max_steps=20)
-    rules = refinement.rules
+    rules = refinement.model
     pull = np.sqrt(10 * np.mean((rules.predict(X) - Y) ** 2))
 
     def residuals(flat):

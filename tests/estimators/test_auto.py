@@ -75,13 +75,15 @@ def test_only_the_skewed_input_gets_a_logarithm():
     assert AutoRegressor(**QUICK).fit(X, y).to_plan().logs.inputs.tolist() == [1]
 
 
-def test_outliers_do_not_pull_the_fit():
+@pytest.mark.parametrize("family", ["ts", "network"])
+def test_outliers_do_not_pull_the_fit(family):
     X, truth = curved(400, noise=0)
     y = truth + np.random.default_rng(1).normal(0, 0.02, 400)
     y[::20] += 3
     plain, robust = (
         rms(
-            AutoRegressor(recipe=f"ts(size=3,shrinkage=1,robust={on})").fit(X, y).predict(X) - truth
+            AutoRegressor(recipe=f"{family}(size=3,shrinkage=1,robust={on})").fit(X, y).predict(X)
+            - truth
         )
         for on in (0, 1)
     )
@@ -123,6 +125,13 @@ def test_on_a_small_table_a_fold_is_unseen_even_by_the_other_folds_models():
         ["linear(shrinkage=1)", "linear(robust=1)", "linear(shrinkage=0.1)"],
         ["linear(logs=1)", "ts(size=3,shrinkage=10,logs=1)", "lssvm(size=6,logs=1)"],
         ["linear()", "ts(size=2,shrinkage=10,features=3)", "lssvm(size=6,features=2)"],
+        ["network(size=3,shrinkage=10)", "linear()", "network(size=5,shrinkage=50,seed=1)"],
+        ["network(size=3,shrinkage=10)", "ts(size=2,shrinkage=10)", "lssvm(size=6)"],
+        [
+            "ts(size=2,shrinkage=10,features=3)",
+            "network(size=3,shrinkage=10,features=2)",
+            "network(size=4,shrinkage=10,features=4)",
+        ],
     ],
 )
 def test_an_average_is_one_plan_that_gives_the_mean_of_its_members(members):
@@ -143,6 +152,7 @@ def test_an_average_is_one_plan_that_gives_the_mean_of_its_members(members):
         ({"recipe": "forest()"}, "terms look like"),
         ({"recipe": "ts(rules=3)"}, "sets numbers for size"),
         ({"recipe": "ts(size=3)"}, "shrinkage"),
+        ({"recipe": "network(size=3)"}, "shrinkage"),
         ({"recipe": "lssvm(size=100000)"}, "size"),
         ({"recipe": "linear() + linear(logs=1)"}, "agree on logs"),
     ],

@@ -15,9 +15,9 @@ NEGLIGIBLE_LOSS = 0.004
 DOUBTFUL_LOSS = 0.01
 """A smaller model may lose the first share of the error, or the second if the folds disagree."""
 CONSENSUS = 10
-DOUBT = 0.5
+DOUBT = 1.5
 """A candidate's squared distance from the mean of the best is charged as this much more noise."""
-PROBE_WEIGHT = 0.3
+PROBE_WEIGHT = 0.5
 """An average's squared distance from that mean on the probes counts as this much error."""
 PROBES = 256
 PROBE_STEP = 0.35

@@ -6,10 +6,11 @@ import numpy as np
 
 from sensorkiln.algorithms.blocks import BLOCK_VALUES, row_blocks
 from sensorkiln.algorithms.cmeans import LEAST_SQUARE, lifted_rows, memberships
+from sensorkiln.algorithms.marquardt import LEAST_MSE
 from sensorkiln.algorithms.recursive import RecursiveLeastSquares
 from sensorkiln.algorithms.ridge import PENALTY_FLOOR
 from sensorkiln.algorithms.rounding import sum_noise
-from sensorkiln.algorithms.rule_refinement import LEAST_MSE, SHARED_PULL
+from sensorkiln.algorithms.rule_refinement import SHARED_PULL
 from sensorkiln.algorithms.rules import project
 from sensorkiln.arrays import Floats
 

@@ -10,8 +10,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from sensorkiln.algorithms.marquardt import LEAST_MSE
 from sensorkiln.algorithms.ridge import Moments
-from sensorkiln.algorithms.rule_refinement import LEAST_MSE, SHARED_PULL
+from sensorkiln.algorithms.rule_refinement import SHARED_PULL
 from sensorkiln.arrays import Floats
 
 NOISE_ROUNDS = 3

@@ -67,7 +67,7 @@ def fit_pi_sigma(
     for start, shrinkage in zip(starts, shrinkages, strict=True):
         refinement = Refinement.with_tied_widths(start)
         refinement.refine(*sample, shrinkage, max_steps)
-        rules = refinement.rules
+        rules = refinement.model
         if len(rows) < len(features):
             (rules,) = direct_weights(features, targets, rules.centres, rules.widths, [shrinkage])
         path.append(rules)

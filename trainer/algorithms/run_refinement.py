@@ -39,14 +39,14 @@ class RunRefinement(Refinement):
         self._penalty[self._n_gate :, self._n_gate :] += self._deviation_penalty()
 
     @property
-    def rules(self) -> Rules:
-        return replace(super().rules, projection=self._projection)
+    def model(self) -> Rules:
+        return replace(super().model, projection=self._projection)
 
     def relax(self, shrinkage: float, max_steps: int) -> Rules:
         """Take up to `max_steps` steps from where the last call ended."""
         rows = self._runs.labelled
         self.refine(self._runs.inputs[rows], self._runs.targets[rows], shrinkage, max_steps)
-        return self.rules
+        return self.model
 
     def _deviation_penalty(self) -> Floats:
         """Charge a rule's deviation by how far it would move the run, were all rules to share it.

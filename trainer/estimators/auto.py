@@ -36,7 +36,7 @@ class Option:
 
 
 class AutoRegressor(PlanRegressor[PlanModel]):
-    """An average of linear, Takagi-Sugeno and sparse LS-SVM models, chosen by cross-validation.
+    """An average of lines, rules, small networks and sparse LS-SVMs, chosen by validation.
 
     See `PlanRegressor` for what all methods share. Fits run on the workers of the surrounding
     `joblib.parallel_config`, or else on all cores; the result is the same.
@@ -159,7 +159,7 @@ def table_share(plan: Plan) -> float:
     n_values += 2 * plan.n_features * len(plan.experts) if plan.gate else 0
     n_values += 0 if plan.projection is None else plan.projection.size
     n_values += 4 * len(plan.logs.inputs) if plan.logs else 0
-    n_values += plan.n_vectors * (plan.n_features + plan.n_outputs)
+    n_values += plan.n_vectors * (plan.n_features + plan.n_outputs) + plan.n_neurons
     return 4 * n_values / DEFAULT_TABLE_BYTES
 
 

@@ -17,7 +17,7 @@ from sensorkiln.plan.plan import Plan
 Series = list[list[Path]]
 """Rounds of ever larger models."""
 
-RULE_COUNTS = (2, 3, 5, 8, 12, 18, 27, 40)
+SIZES = {"ts": (2, 3, 5, 8, 12, 18, 27, 40), "network": (4, 8, 16, 32, 64)}
 PENALTIES = tuple(float(f"1e{power}") for power in range(2, -11, -1))
 ROBUST_PENALTIES = (1e-2, 1e-5)
 PROJECTED_INPUTS = 10
@@ -25,6 +25,7 @@ PROJECTED_INPUTS = 10
 RULE_WORK = 1.1e9
 """What one round of rules may spend per fold and step at effort 1, with and without logarithms."""
 PROJECTED_WORK = 5e8
+NETWORK_WORK = 1.1e9
 KERNEL_WORK = 4e8
 KERNEL_SHARE = 0.8
 """Of the budget that a linear model leaves, so that rules can still join the largest kernel."""
@@ -57,14 +58,16 @@ def all_series(
         rule_features.append(n_targets + 2)
 
     rules = [Member("ts", features=count, logs=log) for log in logs for count in rule_features]
+    networks = [Member("network", features=kernel_features, logs=log) for log in logs]
     kernels = [Member("lssvm", features=kernel_features, logs=log) for log in logs]
     share = effort / len(logs)
     series = [
         *(_linear_series(Member("linear", logs=log)) for log in logs),
         *(
-            _rule_series(base, shape, share * (PROJECTED_WORK if base.features else RULE_WORK))
+            _refined_series(base, shape, share * (PROJECTED_WORK if base.features else RULE_WORK))
             for base in rules
         ),
+        *(_refined_series(base, shape, share * NETWORK_WORK) for base in networks),
         *(_kernel_series(base, shape, share * KERNEL_WORK) for base in kernels),
     ]
     return [rounds for rounds in series if rounds]
@@ -76,24 +79,32 @@ def _linear_series(base: Member) -> Series:
     return [[plain, robust]]
 
 
-def _rule_series(base: Member, shape: _Shape, allowance: float) -> Series:
+def _refined_series(base: Member, shape: _Shape, allowance: float) -> Series:
     n_features = base.features or shape.n_inputs
     series: Series = []
-    for size in RULE_COUNTS:
-        n_parameters = size * (3 * n_features + 1) + base.features * min(DIRECTIONS, shape.n_inputs)
+    for size in SIZES[base.family]:
+        n_parameters = _count_parameters(base._replace(size=size), shape)
         work = shape.n_targets * shape.n_rows * n_parameters * (n_parameters + 200)
         work += (shape.n_targets * n_parameters) ** 3 // 2 + int(STEP_OVERHEAD)
-        # Each rule needs rows to fix its consequent.
+        # Each rule or neuron needs rows to fix its slopes.
         if series and (work > allowance or size * (n_features + 1) > shape.n_rows):
             break
         seeds = int(np.clip(allowance / 3 / work, 1, max(SEEDS * shape.effort, 1)))
         starts = (
             base._replace(size=size, seed=seed, robust=int(seed % 3 == 2)) for seed in range(seeds)
         )
+        shrinkages = SHRINKAGES[base.family]
         series.append(
-            [tuple(start._replace(shrinkage=value) for value in SHRINKAGES) for start in starts]
+            [tuple(start._replace(shrinkage=value) for value in shrinkages) for start in starts]
         )
     return series
+
+
+def _count_parameters(member: Member, shape: _Shape) -> int:
+    n_features = member.features or shape.n_inputs
+    if member.family == "network":
+        return (member.size + 1) * (n_features + 2)
+    return member.size * (3 * n_features + 1) + member.features * min(DIRECTIONS, shape.n_inputs)
 
 
 def _kernel_series(base: Member, shape: _Shape, allowance: float) -> Series:

@@ -8,18 +8,19 @@ from msgspec import structs
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
+from sensorkiln.algorithms.network import sigmoid
 from sensorkiln.algorithms.rounding import sum_noise
 from sensorkiln.algorithms.rules import project
 from sensorkiln.arithmetic.log2 import LN_2
 from sensorkiln.arrays import Floats
-from sensorkiln.plan.experts import Expert, GaussianSum
+from sensorkiln.plan.experts import Expert, GaussianSum, SigmoidSum
 from sensorkiln.plan.gates import GaussianGate
 from sensorkiln.plan.plan import Plan, Scaling
 
 
 @dataclass(frozen=True)
 class PlanModel:
-    """A plan with identity scalings, whose gate and kernels, if it has any, are Gaussian."""
+    """A plan with identity scalings, a Gaussian gate or none, and no polynomial kernel."""
 
     plan: Plan
 
@@ -56,26 +57,23 @@ def average(plans: Sequence[Plan], votes: Sequence[int]) -> Plan:
     """Return the weighted mean of single models with the same scalings and logarithms.
 
     Each keeps its own projection, so either all nonlinear ones have one or none has.
-    Linear models fold into one member's experts.
+    Networks join into one, and linear models fold into one member's experts.
     """
     if len(plans) == 1:
         return plans[0]
     scaled = [_times(plan, own / sum(votes)) for plan, own in zip(plans, votes, strict=True)]
     lines = [plan.experts[0] for plan in scaled if is_linear(plan)]
     members = [plan for plan in scaled if not is_linear(plan)]
-    line = None
-    if lines:
-        intercepts = np.sum([expert.intercepts for expert in lines], axis=0)
-        line = Expert(intercepts, np.sum([_slopes(expert) for expert in lines], axis=0))
-        if not members:
-            return structs.replace(plans[0], experts=(line,))
+    line = _summed(lines) if lines else None
+    if not members:
+        return structs.replace(plans[0], experts=(line,))
     if members[0].projection is not None:
         members, line = _on_all_features(members, line)
+    if networks := [plan.experts[0] for plan in members if plan.n_neurons]:
+        joined = structs.replace(members[0], gate=None, experts=(_summed(networks),))
+        members = [joined, *(plan for plan in members if not plan.n_neurons)]
     if line:
-        experts = tuple(
-            Expert(own.intercepts + line.intercepts, _slopes(own) + _slopes(line), own.kernel)
-            for own in members[0].experts
-        )
+        experts = tuple(_summed([own, line]) for own in members[0].experts)
         members[0] = structs.replace(members[0], experts=experts)
     if len(members) == 1:
         return members[0]
@@ -90,6 +88,16 @@ def is_linear(plan: Plan) -> bool:
     return plan.gate is None and plan.projection is None and not plan.n_vectors
 
 
+def _summed(experts: Sequence[Expert]) -> Expert:
+    """Add experts, of which at most one has a kernel, unless all those are layers of neurons."""
+    kernels = [expert.kernel for expert in experts if expert.kernel]
+    if len(kernels) > 1:
+        tables = zip(*map(structs.astuple, kernels), strict=True)
+        kernels = [SigmoidSum(*map(np.concatenate, tables))]
+    intercepts = np.sum([expert.intercepts for expert in experts], axis=0)
+    return Expert(intercepts, np.sum([_slopes(expert) for expert in experts], axis=0), *kernels)
+
+
 def _slopes(expert: Expert) -> Floats:
     assert expert.slopes is not None
     return expert.slopes
@@ -100,6 +108,8 @@ def _expert_outputs(expert: Expert, z: Floats) -> Floats:
     if isinstance(kernel := expert.kernel, GaussianSum):
         octaves = cdist(z * kernel.stretch, kernel.vectors, "sqeuclidean")
         outputs += np.exp2(-np.minimum(octaves, 200)) @ kernel.weights
+    elif isinstance(kernel, SigmoidSum):
+        outputs += sigmoid((kernel.offsets + z @ kernel.vectors.T).clip(-1, 1)) @ kernel.weights
     return outputs
 
 
@@ -145,6 +155,8 @@ def _placed(plan: Plan, place: Floats, projection: Floats) -> Plan:
     for expert in plan.experts:
         if isinstance(kernel := expert.kernel, GaussianSum):
             kernel = GaussianSum(kernel.stretch @ place, kernel.vectors @ place, kernel.weights)
+        elif kernel:
+            kernel = structs.replace(kernel, vectors=kernel.vectors @ place)
         experts.append(Expert(expert.intercepts, _slopes(expert) @ place, kernel))
     gate = plan.gate and GaussianGate(*(_premises(plan) @ place))
     return structs.replace(plan, projection=projection, gate=gate, experts=tuple(experts))

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,17 +16,13 @@ from threadpoolctl import ThreadpoolController
 from sensorkiln.algorithms.blocks import row_blocks
 from sensorkiln.algorithms.scaling import standardise
 from sensorkiln.algorithms.selection import Search
-from sensorkiln.arrays import Floats
+from sensorkiln.arrays import Floats, Predictor
 from sensorkiln.errors import InputError
 from sensorkiln.estimators.settings import folds_of, seed_of
 from sensorkiln.plan.plan import Plan, Scaling
 
 TYPICAL_TERMS = 256
 """Working values per row that `predict` sizes its blocks for."""
-
-
-class Predictor(Protocol):
-    def predict(self, inputs: Floats, /) -> Floats: ...
 
 
 Model = TypeVar("Model", bound=Predictor)

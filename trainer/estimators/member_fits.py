@@ -7,22 +7,25 @@ import numpy as np
 from msgspec import structs
 
 from sensorkiln.algorithms.blocks import sample_rows
+from sensorkiln.algorithms.marquardt import Marquardt, Model
+from sensorkiln.algorithms.network import NetworkRefinement
 from sensorkiln.algorithms.projection import supervised_projection
 from sensorkiln.algorithms.ridge import Moments, ridge_path
 from sensorkiln.algorithms.rule_refinement import Refinement
 from sensorkiln.algorithms.rules import kmeans_centres, project
 from sensorkiln.algorithms.skew import log_origins
-from sensorkiln.arrays import Floats
+from sensorkiln.arrays import Floats, Ints
 from sensorkiln.estimators.averaged_plans import identity
 from sensorkiln.estimators.linear import affine_expert
 from sensorkiln.estimators.recipes import Member
 from sensorkiln.estimators.rule_plans import gaussian_plan
 from sensorkiln.estimators.sparse_path import sparse_plans
 from sensorkiln.estimators.takagi_sugeno import DIRECTIONS, STEPS_ON_ALL_ROWS
+from sensorkiln.plan.experts import Expert, SigmoidSum
 from sensorkiln.plan.plan import Logs, Plan
 
 SEARCH_ROWS = 8000
-SHRINKAGES = (10000.0, 1000.0, 100.0, 10.0, 1.0, 0.1)
+SHRINKAGES = {"ts": (10000.0, 1000.0, 100.0, 10.0, 1.0, 0.1), "network": (300.0, 50.0, 10.0, 2.0)}
 FEWEST_VECTORS = 3
 STEPS_PER_SHRINKAGE = 12
 HUBER_LIMIT = 3.0
@@ -43,7 +46,7 @@ def fit_path(path: Path, inputs: Floats, targets: Floats, seed: int) -> list[Pla
         # Rules go on to train their own projection within these directions.
         count = max(DIRECTIONS, first.features) if first.family == "ts" else first.features
         directions = supervised_projection(inputs, targets, count)
-    fit = {"linear": _linear_plans, "ts": _rule_plans, "lssvm": _kernel_plans}[first.family]
+    fit = _FITS[first.family]
     plans = []
     for plan in fit(path, project(inputs, directions), targets, (seed + first.seed) % 2**32):
         projection = directions
@@ -84,27 +87,44 @@ def _linear_plans(path: Path, inputs: Floats, targets: Floats, _: int) -> Iterat
 
 
 def _rule_plans(path: Path, inputs: Floats, targets: Floats, seed: int) -> Iterator[Plan]:
-    first, wanted = path[0], [member.shrinkage for member in path]
-    rows = sample_rows(len(inputs), SEARCH_ROWS, seed)
-    some_inputs, some_targets = inputs[rows], targets[rows]
-    centres = _start_centres(some_inputs[:, : first.features or None], first, seed)
+    first, rows = path[0], sample_rows(len(inputs), SEARCH_ROWS, seed)
+    centres = _start_centres(inputs[rows, : first.features or None], first, seed)
     refinement = Refinement(centres, inputs.shape[1], targets.shape[1])
     scale, unscale = identity(inputs.shape[1]), identity(targets.shape[1])
+    for rules in _relaxed(refinement, path, inputs, targets, rows):
+        yield gaussian_plan(rules, scale, unscale)
+
+
+def _network_plans(path: Path, inputs: Floats, targets: Floats, seed: int) -> Iterator[Plan]:
+    rows = sample_rows(len(inputs), SEARCH_ROWS, seed)
+    refinement = NetworkRefinement(inputs, path[0].size, targets.shape[1], seed)
+    scale, unscale = identity(inputs.shape[1]), identity(targets.shape[1])
+    for network in _relaxed(refinement, path, inputs, targets, rows):
+        weights, slopes, intercepts = network.parts()
+        layer = SigmoidSum(network.neurons[:, -1], network.neurons[:, :-1], weights.T)
+        yield Plan(scale=scale, experts=(Expert(intercepts[:, 0], slopes, layer),), unscale=unscale)
+
+
+def _relaxed(
+    refinement: Marquardt[Model], path: Path, inputs: Floats, targets: Floats, rows: Ints
+) -> Iterator[Model]:
+    """Yield the model at each shrinkage of the path. Most steps see only the given rows."""
+    first, wanted = path[0], [member.shrinkage for member in path]
 
     def refine(inputs: Floats, targets: Floats, shrinkage: float, steps: int) -> None:
         refinement.refine(inputs, targets, shrinkage, steps // (1 + first.robust))
         # Outliers are judged after plain steps: before them, every bend would look like one.
         for _ in range(2 * first.robust):
-            tamed = _tamed(targets, refinement.rules.predict(inputs))
+            tamed = _tamed(targets, refinement.model.predict(inputs))
             refinement.refine(inputs, tamed, shrinkage, max(steps // 4, 1))
 
-    stronger = (usual for usual in SHRINKAGES if usual > wanted[0])
+    stronger = (usual for usual in SHRINKAGES[first.family] if usual > wanted[0])
     for shrinkage in (*stronger, *wanted):
-        refine(some_inputs, some_targets, shrinkage, STEPS_PER_SHRINKAGE)
+        refine(inputs[rows], targets[rows], shrinkage, STEPS_PER_SHRINKAGE)
         if shrinkage in wanted:
             if len(rows) < len(inputs):
                 refine(inputs, targets, shrinkage, STEPS_ON_ALL_ROWS)
-            yield gaussian_plan(refinement.rules, scale, unscale)
+            yield refinement.model
 
 
 def _start_centres(features: Floats, member: Member, seed: int) -> Floats:
@@ -125,3 +145,11 @@ def _kernel_plans(path: Path, inputs: Floats, targets: Floats, seed: int) -> Ite
     sizes = halvings(path[-1].size)
     plans = sparse_plans(inputs, targets, sizes, seed=seed, robust=bool(path[0].robust))
     return islice(plans, len(sizes) - len(path), None)
+
+
+_FITS = {
+    "linear": _linear_plans,
+    "ts": _rule_plans,
+    "network": _network_plans,
+    "lssvm": _kernel_plans,
+}

@@ -9,15 +9,16 @@ from sensorkiln.estimators.settings import real_number, whole_number
 
 MOST_RULES = 64
 MOST_VECTORS = 512
+LARGEST = {"ts": MOST_RULES, "network": 128, "lssvm": MOST_VECTORS}
 
 
 class Member(NamedTuple):
     """One small model of an average."""
 
     family: str
-    """"linear", "ts" or "lssvm"."""
+    """"linear", "ts", "network" or "lssvm"."""
     size: int = 0
-    """Rules or kernel vectors."""
+    """Rules, neurons or kernel vectors."""
     shrinkage: float = 0.0
     features: int = 0
     """How many projected features it reads; 0 for the inputs themselves."""
@@ -31,7 +32,7 @@ class Member(NamedTuple):
 Recipe = Counter[Member]
 """How many votes each member has in the average."""
 
-_TERM = re.compile(r"(?:([1-9]\d{0,5})\*)?(linear|ts|lssvm)\(((?:\w+=[^,=()]+,?)*)\)")
+_TERM = re.compile(r"(?:([1-9]\d{0,5})\*)?(linear|ts|network|lssvm)\(((?:\w+=[^,=()]+,?)*)\)")
 
 
 def spell(recipe: Recipe) -> str:
@@ -68,8 +69,8 @@ def _member(family: str, listed: str) -> Member:
         known = ", ".join(Member._fields[1:])
         raise InputError(f"a recipe sets numbers for {known}, not {listed!r}") from None
     if family != "linear":
-        whole_number("size", member.size, 1, MOST_RULES if family == "ts" else MOST_VECTORS)
-    real_number("shrinkage", member.shrinkage, least=1e-30 if family == "ts" else 0)
+        whole_number("size", member.size, 1, LARGEST[family])
+    real_number("shrinkage", member.shrinkage, least=1e-30 if family in ("ts", "network") else 0)
     whole_number("features", member.features, 0, 0 if family == "linear" else MOST_RULES)
     whole_number("a member's seed", member.seed, least=0)
     return member

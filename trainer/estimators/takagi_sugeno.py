@@ -156,7 +156,7 @@ def _relax(
     path = []
     for shrinkage in stages:
         refinement.refine(inputs, targets, shrinkage, STEPS_PER_SHRINKAGE)
-        path.append(refinement.rules)
+        path.append(refinement.model)
     return path[-len(shrinkages) :]
 
 
@@ -208,4 +208,4 @@ def _fit_all_rows(problem: Problem, best: _Candidate) -> Rules:
     _relax(refinement, inputs[rows], targets[rows], (best.shrinkage,))
     if len(rows) < len(inputs):
         refinement.refine(inputs, targets, best.shrinkage, STEPS_ON_ALL_ROWS)
-    return _on_inputs(refinement.rules, directions)
+    return _on_inputs(refinement.model, directions)

@@ -12,7 +12,7 @@ ALIKE = {"cortex-m33": "cortex-m4f", "cortex-m7": "cortex-m4f", "rv32imfc": "rv3
 
 
 def estimate(plan: Plan, has_state: bool, chip: str, arithmetic: str) -> Price:
-    """Price rules, Gaussian kernel sums and their averages. `fixed` is taken to have 16 bits."""
+    """Price rules, neurons, Gaussian kernels and averages. `fixed` is taken to have 16 bits."""
     key = f"{chip} {arithmetic}"
     key = key if key in FLASH else f"{ALIKE[chip]} {arithmetic}"
     flash = np.dot(FLASH[key], flash_terms(plan, has_state))
@@ -23,29 +23,36 @@ def estimate(plan: Plan, has_state: bool, chip: str, arithmetic: str) -> Price:
 def flash_terms(plan: Plan, has_state: bool) -> list[int]:
     """Count the blocks of code, the copies made by unrolling, and the entries of the tables."""
     features, rules = plan.n_features, len(plan.experts)
-    gated, kernel = plan.gate is not None, plan.n_vectors > 0
+    gated, kernel, layer = (
+        plan.gate is not None,
+        plan.n_vectors > plan.n_neurons,
+        plan.n_neurons > 0,
+    )
     unrolled = features if features <= UNROLLED_FEATURES else 4
     return [
         *(1, has_state, plan.logs is not None, plan.projection is not None),
-        *(gated, kernel, gated or kernel, len(plan.members) > 1),
-        *(gated * unrolled, kernel * unrolled),
+        *(gated, kernel, layer, gated or kernel, len(plan.members) > 1),
+        *(gated * unrolled, kernel * unrolled, layer * unrolled),
         *(plan.n_inputs, _projected(plan), gated * rules * features),
         rules * plan.n_outputs * (features + 1),
         plan.n_vectors * (features + plan.n_outputs) + kernel * rules * features,
+        plan.n_neurons,
     ]
 
 
 def instruction_terms(plan: Plan, has_state: bool) -> list[int]:
     """Count the turns of each loop."""
-    features, rules, vectors = plan.n_features, len(plan.experts), plan.n_vectors
+    features, rules, neurons = plan.n_features, len(plan.experts), plan.n_neurons
+    vectors = plan.n_vectors - neurons
     gated = rules * (plan.gate is not None)
     is_rolled = features > UNROLLED_FEATURES
     return [
         *(1, plan.n_inputs, has_state * plan.n_inputs),
         *(len(plan.logs.inputs) if plan.logs else 0, _projected(plan)),
         *(gated, gated * features, rules * features * plan.n_outputs),
-        *(vectors, vectors * features, vectors * (plan.n_outputs - 1)),
-        is_rolled * features * (vectors + gated + rules),
+        *(vectors, vectors * features, neurons, neurons * features),
+        plan.n_vectors * (plan.n_outputs - 1),
+        is_rolled * features * (plan.n_vectors + gated + rules),
     ]
 
 
