@@ -367,84 +367,67 @@ static heater_status heater_evaluate(const double x[], double out[])
 
 /* ---- Memory ---- */
 
-/* Each input has a ring of samples, from history[first] to history[last]. */
-typedef struct {
-    uint16_t first;
-    uint16_t last;
-    uint16_t is_target;
-} heater_ring;
+/*
+ * The inputs' delay lines lie end to end in one ring. A place is counted back from the cursor, so
+ * moving the cursor on by one slot makes every sample a step older.
+ */
+#define HEATER_N_SLOTS 6u
 
-static const heater_ring heater_rings[HEATER_N_INPUTS] HEATER_ROM = {
+typedef struct {
+    uint16_t place; /* of the newest sample */
+    uint16_t depth; /* the age of the oldest */
+    uint16_t is_target;
+} heater_line;
+
+static const heater_line heater_lines[HEATER_N_INPUTS] HEATER_ROM = {
     /* power */
     { 0u, 3u, 0u },
     /* temperature */
-    { 4u, 5u, 1u },
+    { 4u, 1u, 1u },
 };
 
-/* Each x is the sample of one input that was passed in `age` steps ago. */
-typedef struct {
-    uint16_t input;
-    uint16_t age;
-} heater_tap;
-
-static const heater_tap heater_taps[HEATER_N_TAPS] HEATER_ROM = {
+/* The place of each x. */
+static const uint16_t heater_taps[HEATER_N_TAPS] HEATER_ROM = {
     /* power@2 */
-    { 0u, 2u },
+    2u,
     /* power@3 */
-    { 0u, 3u },
+    3u,
     /* temperature@1 */
-    { 1u, 0u },
+    4u,
     /* temperature@2 */
-    { 1u, 1u },
+    5u,
 };
+
+HEATER_INLINE int32_t heater_slot(const heater_state *state, uint_fast16_t place)
+{
+    const int32_t slot = (int32_t)state->cursor - (int32_t)place;
+    return (slot < 0) ? (slot + (int32_t)HEATER_N_SLOTS) : slot;
+}
 
 void heater_reset(heater_state *state)
 {
-    for (uint_fast16_t input = 0u; input < HEATER_N_INPUTS; input++) {
-        state->newest[input] = HEATER_READ(heater_rings[input].last);
-    }
+    state->cursor = 0u;
     state->steps_to_wait = HEATER_WARM_UP;
     state->started = false;
 }
 
 /* Stores a sample. An invalid one is left out, and predictions wait until it would have expired. */
-static heater_status heater_remember(
+HEATER_INLINE heater_status heater_remember(
     heater_state *state, uint_fast16_t input, const double *sample)
 {
-    const uint16_t first = HEATER_READ(heater_rings[input].first);
-    const uint16_t last = HEATER_READ(heater_rings[input].last);
+    const heater_line *line = &heater_lines[input];
     heater_status status = HEATER_OK;
 
     if (heater_is_valid(sample)) {
-        const uint16_t previous = state->newest[input];
-        const uint16_t slot = (previous < last) ? (uint16_t)(previous + 1u) : first;
-        state->history[slot] = *sample;
-        state->newest[input] = slot;
+        state->history[heater_slot(state, HEATER_READ(line->place))] = *sample;
     } else {
-        const uint16_t depth = (uint16_t)(last - first);
+        const uint16_t depth = HEATER_READ(line->depth);
         if (state->steps_to_wait < depth) {
             state->steps_to_wait = depth;
         }
         status = HEATER_INVALID_INPUT;
     }
     return status;
-}
-
-static double heater_recall(const heater_state *state, const heater_tap *tap)
-{
-    const uint_fast16_t input = HEATER_READ(tap->input);
-    const uint_fast16_t age = HEATER_READ(tap->age);
-    const uint_fast16_t newest = state->newest[input];
-    const uint_fast16_t first = HEATER_READ(heater_rings[input].first);
-    const uint_fast16_t before_wrap = newest - first;
-    uint_fast16_t slot;
-
-    if (age <= before_wrap) {
-        slot = newest - age;
-    } else {
-        slot = HEATER_READ(heater_rings[input].last) - ((age - before_wrap) - 1u);
-    }
-    return state->history[slot];
 }
 
 heater_status heater_step(heater_state *state, const double in[], double out[])
@@ -455,9 +438,14 @@ heater_status heater_step(heater_state *state, const double in[], double out[])
         state->steps_to_wait--;
         status = HEATER_WARMING_UP;
     }
+    state->cursor++;
+    if (state->cursor >= HEATER_N_SLOTS) {
+        state->cursor = 0u;
+    }
+    HEATER_UNROLL
     for (uint_fast16_t input = 0u; input < HEATER_N_INPUTS; input++) {
         /* The first step has no previous measurement of a target. */
-        if (state->started || (HEATER_READ(heater_rings[input].is_target) == 0u)) {
+        if (state->started || (HEATER_READ(heater_lines[input].is_target) == 0u)) {
             status |= heater_remember(state, input, &in[input]);
         }
     }
@@ -465,8 +453,10 @@ heater_status heater_step(heater_state *state, const double in[], double out[])
 
     if (status == HEATER_OK) {
         double x[HEATER_N_TAPS];
+
+        HEATER_UNROLL
         for (uint_fast16_t tap = 0u; tap < HEATER_N_TAPS; tap++) {
-            x[tap] = heater_recall(state, &heater_taps[tap]);
+            x[tap] = state->history[heater_slot(state, HEATER_READ(heater_taps[tap]))];
         }
         status = heater_evaluate(x, out);
     } else {

@@ -68,7 +68,7 @@ typedef uint_fast16_t heater_status;
 /* The model's memory. The caller owns it, and only the functions below may change it. */
 typedef struct {
     double history[6];
-    uint16_t newest[HEATER_N_INPUTS];
+    uint16_t cursor;
     uint16_t steps_to_wait;
     bool started;
 } heater_state;

@@ -317,82 +317,65 @@ static smpso_ts_status smpso_ts_evaluate(const int32_t x[], int32_t out[])
 
 /* ---- Memory ---- */
 
-/* Each input has a ring of samples, from history[first] to history[last]. */
-typedef struct {
-    uint16_t first;
-    uint16_t last;
-    uint16_t is_target;
-} smpso_ts_ring;
+/*
+ * The inputs' delay lines lie end to end in one ring. A place is counted back from the cursor, so
+ * moving the cursor on by one slot makes every sample a step older.
+ */
+#define SMPSO_TS_N_SLOTS 4u
 
-static const smpso_ts_ring smpso_ts_rings[SMPSO_TS_N_INPUTS] SMPSO_TS_ROM = {
+typedef struct {
+    uint16_t place; /* of the newest sample */
+    uint16_t depth; /* the age of the oldest */
+    uint16_t is_target;
+} smpso_ts_line;
+
+static const smpso_ts_line smpso_ts_lines[SMPSO_TS_N_INPUTS] SMPSO_TS_ROM = {
     /* u */
     { 0u, 1u, 0u },
     /* y */
-    { 2u, 3u, 1u },
+    { 2u, 1u, 1u },
 };
 
-/* Each x is the sample of one input that was passed in `age` steps ago. */
-typedef struct {
-    uint16_t input;
-    uint16_t age;
-} smpso_ts_tap;
-
-static const smpso_ts_tap smpso_ts_taps[SMPSO_TS_N_TAPS] SMPSO_TS_ROM = {
+/* The place of each x. */
+static const uint16_t smpso_ts_taps[SMPSO_TS_N_TAPS] SMPSO_TS_ROM = {
     /* u@1 */
-    { 0u, 1u },
+    1u,
     /* y@1 */
-    { 1u, 0u },
+    2u,
     /* y@2 */
-    { 1u, 1u },
+    3u,
 };
+
+SMPSO_TS_INLINE int32_t smpso_ts_slot(const smpso_ts_state *state, uint_fast16_t place)
+{
+    const int32_t slot = (int32_t)state->cursor - (int32_t)place;
+    return (slot < 0) ? (slot + (int32_t)SMPSO_TS_N_SLOTS) : slot;
+}
 
 void smpso_ts_reset(smpso_ts_state *state)
 {
-    for (uint_fast16_t input = 0u; input < SMPSO_TS_N_INPUTS; input++) {
-        state->newest[input] = SMPSO_TS_READ(smpso_ts_rings[input].last);
-    }
+    state->cursor = 0u;
     state->steps_to_wait = SMPSO_TS_WARM_UP;
     state->started = false;
 }
 
 /* Stores a sample. An invalid one is left out, and predictions wait until it would have expired. */
-static smpso_ts_status smpso_ts_remember(
+SMPSO_TS_INLINE smpso_ts_status smpso_ts_remember(
     smpso_ts_state *state, uint_fast16_t input, const int32_t *sample)
 {
-    const uint16_t first = SMPSO_TS_READ(smpso_ts_rings[input].first);
-    const uint16_t last = SMPSO_TS_READ(smpso_ts_rings[input].last);
+    const smpso_ts_line *line = &smpso_ts_lines[input];
     smpso_ts_status status = SMPSO_TS_OK;
 
     if (smpso_ts_is_valid(sample)) {
-        const uint16_t previous = state->newest[input];
-        const uint16_t slot = (previous < last) ? (uint16_t)(previous + 1u) : first;
-        state->history[slot] = *sample;
-        state->newest[input] = slot;
+        state->history[smpso_ts_slot(state, SMPSO_TS_READ(line->place))] = *sample;
     } else {
-        const uint16_t depth = (uint16_t)(last - first);
+        const uint16_t depth = SMPSO_TS_READ(line->depth);
         if (state->steps_to_wait < depth) {
             state->steps_to_wait = depth;
         }
         status = SMPSO_TS_INVALID_INPUT;
     }
     return status;
-}
-
-static int32_t smpso_ts_recall(const smpso_ts_state *state, const smpso_ts_tap *tap)
-{
-    const uint_fast16_t input = SMPSO_TS_READ(tap->input);
-    const uint_fast16_t age = SMPSO_TS_READ(tap->age);
-    const uint_fast16_t newest = state->newest[input];
-    const uint_fast16_t first = SMPSO_TS_READ(smpso_ts_rings[input].first);
-    const uint_fast16_t before_wrap = newest - first;
-    uint_fast16_t slot;
-
-    if (age <= before_wrap) {
-        slot = newest - age;
-    } else {
-        slot = SMPSO_TS_READ(smpso_ts_rings[input].last) - ((age - before_wrap) - 1u);
-    }
-    return state->history[slot];
 }
 
 smpso_ts_status smpso_ts_step(smpso_ts_state *state, const int32_t in[], int32_t out[])
@@ -403,9 +386,14 @@ smpso_ts_status smpso_ts_step(smpso_ts_state *state, const int32_t in[], int32_t
         state->steps_to_wait--;
         status = SMPSO_TS_WARMING_UP;
     }
+    state->cursor++;
+    if (state->cursor >= SMPSO_TS_N_SLOTS) {
+        state->cursor = 0u;
+    }
+    SMPSO_TS_UNROLL
     for (uint_fast16_t input = 0u; input < SMPSO_TS_N_INPUTS; input++) {
         /* The first step has no previous measurement of a target. */
-        if (state->started || (SMPSO_TS_READ(smpso_ts_rings[input].is_target) == 0u)) {
+        if (state->started || (SMPSO_TS_READ(smpso_ts_lines[input].is_target) == 0u)) {
             status |= smpso_ts_remember(state, input, &in[input]);
         }
     }
@@ -413,8 +401,10 @@ smpso_ts_status smpso_ts_step(smpso_ts_state *state, const int32_t in[], int32_t
 
     if (status == SMPSO_TS_OK) {
         int32_t x[SMPSO_TS_N_TAPS];
+
+        SMPSO_TS_UNROLL
         for (uint_fast16_t tap = 0u; tap < SMPSO_TS_N_TAPS; tap++) {
-            x[tap] = smpso_ts_recall(state, &smpso_ts_taps[tap]);
+            x[tap] = state->history[smpso_ts_slot(state, SMPSO_TS_READ(smpso_ts_taps[tap]))];
         }
         status = smpso_ts_evaluate(x, out);
     } else {

@@ -75,7 +75,7 @@ typedef uint_fast16_t smpso_ts_status;
 /* The model's memory. The caller owns it, and only the functions below may change it. */
 typedef struct {
     int32_t history[4];
-    uint16_t newest[SMPSO_TS_N_INPUTS];
+    uint16_t cursor;
     uint16_t steps_to_wait;
     bool started;
 } smpso_ts_state;

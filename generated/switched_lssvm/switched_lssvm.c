@@ -346,84 +346,68 @@ static switched_lssvm_status switched_lssvm_evaluate(
 
 /* ---- Memory ---- */
 
-/* Each input has a ring of samples, from history[first] to history[last]. */
-typedef struct {
-    uint16_t first;
-    uint16_t last;
-    uint16_t is_target;
-} switched_lssvm_ring;
+/*
+ * The inputs' delay lines lie end to end in one ring. A place is counted back from the cursor, so
+ * moving the cursor on by one slot makes every sample a step older.
+ */
+#define SWITCHED_LSSVM_N_SLOTS 3u
 
-static const switched_lssvm_ring switched_lssvm_rings[SWITCHED_LSSVM_N_INPUTS]
+typedef struct {
+    uint16_t place; /* of the newest sample */
+    uint16_t depth; /* the age of the oldest */
+    uint16_t is_target;
+} switched_lssvm_line;
+
+static const switched_lssvm_line switched_lssvm_lines[SWITCHED_LSSVM_N_INPUTS]
     SWITCHED_LSSVM_ROM = {
     /* y */
     { 0u, 0u, 1u },
     /* u */
-    { 1u, 2u, 0u },
+    { 1u, 1u, 0u },
 };
 
-/* Each x is the sample of one input that was passed in `age` steps ago. */
-typedef struct {
-    uint16_t input;
-    uint16_t age;
-} switched_lssvm_tap;
-
-static const switched_lssvm_tap switched_lssvm_taps[SWITCHED_LSSVM_N_TAPS] SWITCHED_LSSVM_ROM = {
+/* The place of each x. */
+static const uint16_t switched_lssvm_taps[SWITCHED_LSSVM_N_TAPS] SWITCHED_LSSVM_ROM = {
     /* y@1 */
-    { 0u, 0u },
+    0u,
     /* u@1 */
-    { 1u, 1u },
+    2u,
     /* y@1 */
-    { 0u, 0u },
+    0u,
 };
+
+SWITCHED_LSSVM_INLINE int32_t switched_lssvm_slot(
+    const switched_lssvm_state *state, uint_fast16_t place)
+{
+    const int32_t slot = (int32_t)state->cursor - (int32_t)place;
+    return (slot < 0) ? (slot + (int32_t)SWITCHED_LSSVM_N_SLOTS) : slot;
+}
 
 void switched_lssvm_reset(switched_lssvm_state *state)
 {
-    for (uint_fast16_t input = 0u; input < SWITCHED_LSSVM_N_INPUTS; input++) {
-        state->newest[input] = SWITCHED_LSSVM_READ(switched_lssvm_rings[input].last);
-    }
+    state->cursor = 0u;
     state->steps_to_wait = SWITCHED_LSSVM_WARM_UP;
     state->started = false;
     switched_lssvm_forget_modes(state);
 }
 
 /* Stores a sample. An invalid one is left out, and predictions wait until it would have expired. */
-static switched_lssvm_status switched_lssvm_remember(
+SWITCHED_LSSVM_INLINE switched_lssvm_status switched_lssvm_remember(
     switched_lssvm_state *state, uint_fast16_t input, const float *sample)
 {
-    const uint16_t first = SWITCHED_LSSVM_READ(switched_lssvm_rings[input].first);
-    const uint16_t last = SWITCHED_LSSVM_READ(switched_lssvm_rings[input].last);
+    const switched_lssvm_line *line = &switched_lssvm_lines[input];
     switched_lssvm_status status = SWITCHED_LSSVM_OK;
 
     if (switched_lssvm_is_valid(sample)) {
-        const uint16_t previous = state->newest[input];
-        const uint16_t slot = (previous < last) ? (uint16_t)(previous + 1u) : first;
-        state->history[slot] = *sample;
-        state->newest[input] = slot;
+        state->history[switched_lssvm_slot(state, SWITCHED_LSSVM_READ(line->place))] = *sample;
     } else {
-        const uint16_t depth = (uint16_t)(last - first);
+        const uint16_t depth = SWITCHED_LSSVM_READ(line->depth);
         if (state->steps_to_wait < depth) {
             state->steps_to_wait = depth;
         }
         status = SWITCHED_LSSVM_INVALID_INPUT;
     }
     return status;
-}
-
-static float switched_lssvm_recall(const switched_lssvm_state *state, const switched_lssvm_tap *tap)
-{
-    const uint_fast16_t input = SWITCHED_LSSVM_READ(tap->input);
-    const uint_fast16_t age = SWITCHED_LSSVM_READ(tap->age);
-    const uint_fast16_t newest = state->newest[input];
-    const uint_fast16_t first = SWITCHED_LSSVM_READ(switched_lssvm_rings[input].first);
-    const uint_fast16_t before_wrap = newest - first;
-    uint_fast16_t slot;
-
-    if (age <= before_wrap) {
-        slot = newest - age;
-    } else {
-        slot = SWITCHED_LSSVM_READ(switched_lssvm_rings[input].last) - ((age - before_wrap) - 1u);
-    }
-    return state->history[slot];
 }
 
 switched_lssvm_status switched_lssvm_step(
@@ -435,9 +419,14 @@ switched_lssvm_status switched_lssvm_step(
         state->steps_to_wait--;
         status = SWITCHED_LSSVM_WARMING_UP;
     }
+    state->cursor++;
+    if (state->cursor >= SWITCHED_LSSVM_N_SLOTS) {
+        state->cursor = 0u;
+    }
+    SWITCHED_LSSVM_UNROLL
     for (uint_fast16_t input = 0u; input < SWITCHED_LSSVM_N_INPUTS; input++) {
         /* The first step has no previous measurement of a target. */
-        if (state->started || (SWITCHED_LSSVM_READ(switched_lssvm_rings[input].is_target) == 0u)) {
+        if (state->started || (SWITCHED_LSSVM_READ(switched_lssvm_lines[input].is_target) == 0u)) {
             status |= switched_lssvm_remember(state, input, &in[input]);
         }
     }
@@ -445,8 +434,11 @@ switched_lssvm_status switched_lssvm_step(
 
     if (status == SWITCHED_LSSVM_OK) {
         float x[SWITCHED_LSSVM_N_TAPS];
+
+        SWITCHED_LSSVM_UNROLL
         for (uint_fast16_t tap = 0u; tap < SWITCHED_LSSVM_N_TAPS; tap++) {
-            x[tap] = switched_lssvm_recall(state, &switched_lssvm_taps[tap]);
+            x[tap] = state->history[switched_lssvm_slot(
+                state, SWITCHED_LSSVM_READ(switched_lssvm_taps[tap]))];
         }
         status = switched_lssvm_evaluate(state, x, out);
     } else {

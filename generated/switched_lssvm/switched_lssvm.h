@@ -72,7 +72,7 @@ typedef struct {
     float history[3];
     float misfit[3];
     float predicted[3][SWITCHED_LSSVM_N_OUTPUTS];
-    uint16_t newest[SWITCHED_LSSVM_N_INPUTS];
+    uint16_t cursor;
     uint16_t steps_to_wait;
     bool started;
     bool has_predicted;

@@ -509,80 +509,63 @@ static type2_ts_status type2_ts_evaluate(const float x[], float out[])
 
 /* ---- Memory ---- */
 
-/* Each input has a ring of samples, from history[first] to history[last]. */
-typedef struct {
-    uint16_t first;
-    uint16_t last;
-    uint16_t is_target;
-} type2_ts_ring;
+/*
+ * The inputs' delay lines lie end to end in one ring. A place is counted back from the cursor, so
+ * moving the cursor on by one slot makes every sample a step older.
+ */
+#define TYPE2_TS_N_SLOTS 3u
 
-static const type2_ts_ring type2_ts_rings[TYPE2_TS_N_INPUTS] TYPE2_TS_ROM = {
+typedef struct {
+    uint16_t place; /* of the newest sample */
+    uint16_t depth; /* the age of the oldest */
+    uint16_t is_target;
+} type2_ts_line;
+
+static const type2_ts_line type2_ts_lines[TYPE2_TS_N_INPUTS] TYPE2_TS_ROM = {
     /* base_flow */
     { 0u, 1u, 0u },
     /* ph */
-    { 2u, 2u, 1u },
+    { 2u, 0u, 1u },
 };
 
-/* Each x is the sample of one input that was passed in `age` steps ago. */
-typedef struct {
-    uint16_t input;
-    uint16_t age;
-} type2_ts_tap;
-
-static const type2_ts_tap type2_ts_taps[TYPE2_TS_N_TAPS] TYPE2_TS_ROM = {
+/* The place of each x. */
+static const uint16_t type2_ts_taps[TYPE2_TS_N_TAPS] TYPE2_TS_ROM = {
     /* base_flow@1 */
-    { 0u, 1u },
+    1u,
     /* ph@1 */
-    { 1u, 0u },
+    2u,
 };
+
+TYPE2_TS_INLINE int32_t type2_ts_slot(const type2_ts_state *state, uint_fast16_t place)
+{
+    const int32_t slot = (int32_t)state->cursor - (int32_t)place;
+    return (slot < 0) ? (slot + (int32_t)TYPE2_TS_N_SLOTS) : slot;
+}
 
 void type2_ts_reset(type2_ts_state *state)
 {
-    for (uint_fast16_t input = 0u; input < TYPE2_TS_N_INPUTS; input++) {
-        state->newest[input] = TYPE2_TS_READ(type2_ts_rings[input].last);
-    }
+    state->cursor = 0u;
     state->steps_to_wait = TYPE2_TS_WARM_UP;
     state->started = false;
 }
 
 /* Stores a sample. An invalid one is left out, and predictions wait until it would have expired. */
-static type2_ts_status type2_ts_remember(
+TYPE2_TS_INLINE type2_ts_status type2_ts_remember(
     type2_ts_state *state, uint_fast16_t input, const float *sample)
 {
-    const uint16_t first = TYPE2_TS_READ(type2_ts_rings[input].first);
-    const uint16_t last = TYPE2_TS_READ(type2_ts_rings[input].last);
+    const type2_ts_line *line = &type2_ts_lines[input];
     type2_ts_status status = TYPE2_TS_OK;
 
     if (type2_ts_is_valid(sample)) {
-        const uint16_t previous = state->newest[input];
-        const uint16_t slot = (previous < last) ? (uint16_t)(previous + 1u) : first;
-        state->history[slot] = *sample;
-        state->newest[input] = slot;
+        state->history[type2_ts_slot(state, TYPE2_TS_READ(line->place))] = *sample;
     } else {
-        const uint16_t depth = (uint16_t)(last - first);
+        const uint16_t depth = TYPE2_TS_READ(line->depth);
         if (state->steps_to_wait < depth) {
             state->steps_to_wait = depth;
         }
         status = TYPE2_TS_INVALID_INPUT;
     }
     return status;
-}
-
-static float type2_ts_recall(const type2_ts_state *state, const type2_ts_tap *tap)
-{
-    const uint_fast16_t input = TYPE2_TS_READ(tap->input);
-    const uint_fast16_t age = TYPE2_TS_READ(tap->age);
-    const uint_fast16_t newest = state->newest[input];
-    const uint_fast16_t first = TYPE2_TS_READ(type2_ts_rings[input].first);
-    const uint_fast16_t before_wrap = newest - first;
-    uint_fast16_t slot;
-
-    if (age <= before_wrap) {
-        slot = newest - age;
-    } else {
-        slot = TYPE2_TS_READ(type2_ts_rings[input].last) - ((age - before_wrap) - 1u);
-    }
-    return state->history[slot];
 }
 
 type2_ts_status type2_ts_step(type2_ts_state *state, const float in[], float out[])
@@ -593,9 +576,14 @@ type2_ts_status type2_ts_step(type2_ts_state *state, const float in[], float out
         state->steps_to_wait--;
         status = TYPE2_TS_WARMING_UP;
     }
+    state->cursor++;
+    if (state->cursor >= TYPE2_TS_N_SLOTS) {
+        state->cursor = 0u;
+    }
+    TYPE2_TS_UNROLL
     for (uint_fast16_t input = 0u; input < TYPE2_TS_N_INPUTS; input++) {
         /* The first step has no previous measurement of a target. */
-        if (state->started || (TYPE2_TS_READ(type2_ts_rings[input].is_target) == 0u)) {
+        if (state->started || (TYPE2_TS_READ(type2_ts_lines[input].is_target) == 0u)) {
             status |= type2_ts_remember(state, input, &in[input]);
         }
     }
@@ -603,8 +591,10 @@ type2_ts_status type2_ts_step(type2_ts_state *state, const float in[], float out
 
     if (status == TYPE2_TS_OK) {
         float x[TYPE2_TS_N_TAPS];
+
+        TYPE2_TS_UNROLL
         for (uint_fast16_t tap = 0u; tap < TYPE2_TS_N_TAPS; tap++) {
-            x[tap] = type2_ts_recall(state, &type2_ts_taps[tap]);
+            x[tap] = state->history[type2_ts_slot(state, TYPE2_TS_READ(type2_ts_taps[tap]))];
         }
         status = type2_ts_evaluate(x, out);
     } else {

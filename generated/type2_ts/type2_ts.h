@@ -69,7 +69,7 @@ typedef uint_fast16_t type2_ts_status;
 /* The model's memory. The caller owns it, and only the functions below may change it. */
 typedef struct {
     float history[3];
-    uint16_t newest[TYPE2_TS_N_INPUTS];
+    uint16_t cursor;
     uint16_t steps_to_wait;
     bool started;
 } type2_ts_state;

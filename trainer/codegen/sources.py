@@ -140,13 +140,13 @@ def _trim(plan: Plan) -> dict[str, Any]:
 
 
 def _memory(interface: Interface) -> dict[str, Any]:
-    ends = list(accumulate(depth + 1 for depth in interface.depths))
-    columns = [[0, *ends[:-1]], [end - 1 for end in ends]]
+    *places, length = accumulate((depth + 1 for depth in interface.depths), initial=0)
+    columns = [places, interface.depths]
     if interface.feedback:
         columns.append(list(map(int, interface.fed_back)))
-    signals = [tap.signal for tap in interface.taps]
+    newest = [places[tap.signal] for tap in interface.taps]
     return {
-        "history_length": ends[-1],
-        "rings": np.array(columns, np.uint16).T,
-        "taps": np.array([signals, interface.ages], np.uint16).T,
+        "history_length": length,
+        "lines": np.array(columns, np.uint16).T,
+        "taps": np.add(newest, interface.ages).astype(np.uint16),
     }
