@@ -14,7 +14,7 @@ from joblib import parallel_config
 from threadpoolctl import threadpool_limits
 
 import sensorkiln
-from benchmarks.breadth_chips import C_TYPES, chips, plain
+from benchmarks.breadth_chips import C_TYPES, chips, plain, shapes
 from benchmarks.breadth_jobs import PEER, lot, plant, run_command, run_fit, run_python, timed
 from benchmarks.papers.tables import print_table
 from benchmarks.workloads import simulated_rows, support_vector_regressor, workloads
@@ -49,14 +49,14 @@ class Bench:
         frame.to_csv(self.folder / f"{name}.csv", index=False)
         return self.folder / f"{name}.csv"
 
-    def fits(self, *shapes):
-        """Print what each method and the peer use on each shape, and return it for the methods."""
+    def fits(self, *sizes):
+        """Print what each method and the peer use on each size, and return it for the methods."""
         usages = {
-            method: [run_fit(method, *shape, self.folder / "fitted.json") for shape in shapes]
+            method: [run_fit(method, *size, self.folder / "fitted.json") for size in sizes]
             for method in (*self.methods, PEER)
         }
         print_table(
-            ("Method", *(f"{rows:,} x {inputs}" for rows, inputs in shapes)),
+            ("Method", *(f"{rows:,} x {inputs}" for rows, inputs in sizes)),
             [
                 (method, *(f"{seconds:.2f} s, {megabytes:,.0f} MB" for seconds, megabytes in own))
                 for method, own in usages.items()
@@ -165,7 +165,7 @@ def memory(bench):
 
 SECTIONS = {
     section.__name__: section
-    for section in (commands, predict, calibrate, chips, plain, inputs, growth, memory)
+    for section in (commands, predict, calibrate, chips, plain, shapes, inputs, growth, memory)
 }
 
 

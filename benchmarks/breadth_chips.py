@@ -7,7 +7,7 @@ import numpy as np
 
 import sensorkiln
 from benchmarks import peers
-from benchmarks.breadth_jobs import plant
+from benchmarks.breadth_jobs import dynamic_plant, plant
 from benchmarks.chip_cost import AGREEMENT, measure_peer
 from benchmarks.papers.tables import print_table
 from sensorkiln.verification import runner
@@ -19,11 +19,19 @@ C_TYPES = {"float32": "float", "float64": "double", "fixed": "float"}
 """Each arithmetic, and the type of the plain loop that it is held against."""
 PLAIN_CHIPS = ("cortex-m4f", "cortex-m0plus")
 LEVELS = ("-O2", "-Os")
+SHAPED_METHODS = ("linear", "ts", "lssvm")
+SHAPES = {
+    "short lags": (["y"], ["x0@0..2", "x1@1", "y@1,2"]),
+    "long lags": (["y"], ["x0@0..11", "x1@0,20,40"]),
+    "3 outputs": (["y", "u", "v"], ["x0", "x1", "x2", "x3"]),
+}
+"""The targets and the inputs of each."""
 
 
 def fresh_rows(model):
     """Return rows for `in[]`, where a target among the inputs is the previous measurement."""
-    frame = plant(N_ROWS + 1, sum(name != "y" for name in model.inputs), seed=1)
+    n_rows = N_ROWS + max(model.record.interface.warm_up, 1)
+    frame = plant(n_rows, sum(name != "y" for name in model.inputs), seed=1)
     return frame.assign(y=frame["y"].shift())[model.inputs].to_numpy()[1:]
 
 
@@ -44,10 +52,11 @@ def count_plain(model, c_type, chip, level):
     """Count the plain loop in the same way, and stop unless it computes the model."""
     rows = fresh_rows(model)
     exact, _ = model.configured(arithmetic="float64").run(rows, np.zeros(len(rows), bool))
-    exact = exact[model.record.interface.warm_up :, 0]
+    warm_up = model.record.interface.warm_up
     peer = replace(peers.plan_loop(model, c_type), flags=(level,))
-    cost, outputs = measure_peer(peer, CHIPS[chip], rows[-len(exact) :])
-    if not np.abs(outputs - exact).max() <= AGREEMENT * np.ptp(exact):
+    cost, outputs = measure_peer(peer, CHIPS[chip], rows)
+    errors = np.abs(outputs.reshape(exact.shape) - exact)[warm_up:]
+    if not (errors <= AGREEMENT * np.ptp(exact[warm_up:], axis=0)).all():
         raise SystemExit(f"the plain loop does not compute this model on {chip}:\n{model}")
     return cost.instructions
 
@@ -73,6 +82,24 @@ def plain(bench):
             settings={"selector": "residual"},
             feedback="measured",
         )
+    _beside_plain_loops(bench, models)
+
+
+def shapes(bench):
+    """As `plain`, for models with lags or with three outputs."""
+    models = {}
+    for method in filter(SHAPED_METHODS.__contains__, bench.methods):
+        for shape, (targets, inputs) in SHAPES.items():
+            file = bench.folder / f"{method}, {shape}.json"
+            if not file.exists():
+                feedback = "measured" if "y@1,2" in inputs else None
+                frame = dynamic_plant(500, sum(name.startswith("x") for name in inputs))
+                sensorkiln.fit(frame, targets, inputs, method=method, feedback=feedback).save(file)
+            models[file.stem] = sensorkiln.load(file)
+    _beside_plain_loops(bench, models)
+
+
+def _beside_plain_loops(bench, models):
     builds = [(chip, level) for chip in PLAIN_CHIPS for level in LEVELS]
     rows = []
     for method, model in models.items():

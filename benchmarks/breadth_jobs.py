@@ -46,6 +46,13 @@ def plant(n_rows, n_inputs, seed=0):
     return frame
 
 
+def dynamic_plant(n_rows, n_inputs):
+    """Simulate the plant with a y that settles slowly, and two more targets, u and v."""
+    frame = plant(n_rows, n_inputs)
+    u, v = frame["y"] * frame["x0"], np.cos(2 * frame["y"]) + frame["x1"]
+    return frame.assign(y=frame["y"].ewm(alpha=0.8).mean(), u=u, v=v)
+
+
 def lot(n_units, n_points, seed):
     """Simulate units of the two-input plant, each with its own gain and offset on x0."""
     frame = plant(n_units * n_points, 2, seed)

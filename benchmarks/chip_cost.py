@@ -71,7 +71,7 @@ def measure_export(model, arithmetic, chip, rows):
 
 
 def measure_peer(peer, chip, rows):
-    """Return the cost and the outputs of a peer, both taken on the chip."""
+    """Return the cost and the outputs of a peer, row after row, both taken on the chip."""
     flags, libc = (*PEER_FLAGS, *peer.flags), CHIPS[chip.name]
     with TemporaryDirectory() as folder:
         firmware = peer.write(Path(folder), rows.shape[1])
@@ -80,12 +80,18 @@ def measure_peer(peer, chip, rows):
         with open_workshop(firmware, find_compiler(chip), flags) as workshop:
             image = read_image(workshop.model_image(chip, libc))
     emulator = Emulator(chip, chip.core, image, timeout=runner.TIMEOUT_SECONDS)
-    row_address, output_address = map(emulator.allocate, (inputs[0].nbytes, inputs.itemsize))
+    output_bytes = peer.n_outputs * inputs.itemsize
+    row_address, output_address = map(emulator.allocate, (inputs[0].nbytes, output_bytes))
+    call = ["peer_predict"]
+    if peer.state:
+        state = emulator.address_of("peer_harness_state")
+        emulator.call("peer_reset", state)
+        call = ["peer_step", state]
     outputs = b""
     for row in inputs:
         emulator.write(row_address, row.tobytes())
-        emulator.call("peer_predict", row_address, output_address)
-        outputs += emulator.read(output_address, inputs.itemsize)
+        emulator.call(*call, row_address, output_address)
+        outputs += emulator.read(output_address, output_bytes)
     return cost, np.frombuffer(outputs, firmware.dtype)
 
 

@@ -11,18 +11,25 @@ import m2cgen
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from sensorkiln.arithmetic.status import Status
 from sensorkiln.plan.gates import LEAST_DISTANCE
 from sensorkiln.verification.firmware import Firmware
+
+LONGEST_SHIFTED = 4
+"""The plain loop keeps more samples of a signal than this in a ring."""
 
 
 @dataclass(frozen=True)
 class Peer:
-    """C that defines `peer_predict`."""
+    """C that defines `peer_predict`, or else `peer_reset` and `peer_step`."""
 
     label: str
     source: str
     c_type: str = "float"
     flags: tuple[str, ...] = ()
+    n_outputs: int = 1
+    state: str = ""
+    """The members of `peer_state`, if it has memory."""
 
     def also_unrolled(self):
         """Exports come unrolled over the inputs, which GCC does to a plain loop only at -O3."""
@@ -30,8 +37,9 @@ class Peer:
 
     def write(self, folder, n_inputs):
         (folder / "peer.c").write_text(self.source)
-        (folder / "peer.h").touch()
-        return Firmware(folder, "peer", self.c_type, n_inputs, n_outputs=1, has_state=False)
+        header = f"typedef struct {{ {self.state} }} peer_state;\n" if self.state else ""
+        (folder / "peer.h").write_text(header)
+        return Firmware(folder, "peer", self.c_type, n_inputs, self.n_outputs, bool(self.state))
 
 
 def kernel_loop(svr):
@@ -61,24 +69,35 @@ def rule_loop(model):
 
 
 def plan_loop(model, c_type):
-    """Write any model with one output and no output limits. Each row holds the plan's inputs."""
-    plan = model.record.plan
-    unused = np.zeros((1, plan.n_features))
+    """Write any model that has no output limits, correction or predicted feedback."""
+    plan, interface = model.record.plan, model.record.interface
+    lines = [
+        depth + 1 if depth < LONGEST_SHIFTED else 1 << depth.bit_length()
+        for depth in interface.depths
+        if interface.has_state
+    ]
+    unused = np.zeros((plan.n_outputs, plan.n_features))
     slopes = [unused if rule.slopes is None else rule.slopes for rule in plan.experts]
     source = _render(
         "plan_loop",
         plan=plan,
+        interface=interface,
+        lines=lines,
+        longest_shifted=LONGEST_SHIFTED,
+        warming_up=int(Status.WARMING_UP),
         real=c_type,
         kind=type(plan.gate).__name__,
-        trusted=np.array([(tap.low, tap.high) for tap in model.record.interface.tap_signals]),
+        trusted=np.array([(tap.low, tap.high) for tap in interface.tap_signals]),
         saturation=model.configured(arithmetic="float64").rounding.tables.saturation,
-        intercepts=np.concatenate([rule.intercepts for rule in plan.experts]),
-        slopes=np.concatenate(slopes),
+        intercepts=np.array([rule.intercepts for rule in plan.experts]),
+        slopes=np.array(slopes),
         kernel_rules=[index for index, rule in enumerate(plan.experts) if rule.kernel],
         least_distance=LEAST_DISTANCE,
         ln2=np.log(2),
     )
-    return Peer("plain guarded loop", source, c_type)
+    state = "".join(f"{c_type} line{index}[{size}]; " for index, size in enumerate(lines))
+    state = state and state + "unsigned now, wait;"
+    return Peer("plain guarded loop", source, c_type, n_outputs=plan.n_outputs, state=state)
 
 
 def m2cgen_export(estimator):
