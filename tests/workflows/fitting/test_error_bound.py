@@ -30,6 +30,22 @@ def test_the_bound_covers_fresh_rows_with_heavy_tails(select):
     assert covered.mean() == pytest.approx(0.95, abs=0.012)
 
 
+def test_the_bound_holds_within_each_stretch_however_short():
+    errors, rows = np.arange(1.0, 101)[:, None], np.arange(100)
+    assert error_bound(errors, [rows < 50, rows < 0]) == 96
+    assert error_bound(errors, [rows < 60, rows >= 60]) == 99
+    assert error_bound(errors, [rows >= 95]) == 100
+
+
+@pytest.mark.parametrize("select", [None, 1])
+def test_the_bound_covers_a_rough_stretch_that_is_a_fifth_of_the_recording(select):
+    random = np.random.default_rng(0)
+    X = random.uniform(-1, 1, (5000, 2))
+    y = 3 * X[:, 0] + random.normal(0, np.repeat([1, 1, 1, 3, 1], 1000))
+    model = sensorkiln.fit(X, y, method="linear", select=select)
+    assert model.validation.bound == pytest.approx(1.96 * 3, rel=0.06)
+
+
 @pytest.mark.parametrize("arithmetic", ["float32", "fixed"])
 def test_the_model_the_manifest_and_the_header_agree(plant, tmp_path, arithmetic):
     model = sensorkiln.fit(plant, "level", method="linear", arithmetic=arithmetic)

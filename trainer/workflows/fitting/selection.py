@@ -92,7 +92,9 @@ def _validate(job: Job, lags: list[Lag], record: ModelRecord, folds: list[_Fold]
     assert most_fed.validation
     assert record.validation
     is_free = most_fed.interface.feedback == "predicted"
-    return Labels(history, record.interface, np.arange(len(measured)), measured).score(
+    is_shuffled = job.split == "shuffle" and history.group is None
+    stretches = [fold.test for fold in folds if not is_shuffled]
+    return Labels(history, record.interface, np.arange(len(measured)), measured, stretches).score(
         held_out,
         baselines,
         scheme=f"{record.validation.scheme}, choosing inputs in each",

@@ -35,10 +35,16 @@ class Labels:
     interface: Interface
     steps: Ints
     measured: Floats
+    stretches: list[Ints]
+    """The steps of each fold, unless the rows were shuffled."""
 
     @classmethod
     def of(cls, data: TrainingSet, rows: Ints | slice = slice(None)) -> Self:
-        return cls(data.history, data.interface, data.positions[rows], data.targets[rows])
+        is_shuffled = data.split == "shuffle" and data.groups is None
+        stretches = [data.positions[test] for _, test in data.folds if not is_shuffled]
+        return cls(
+            data.history, data.interface, data.positions[rows], data.targets[rows], stretches
+        )
 
     def score(
         self, held_out: Floats, baselines: Mapping[str, Floats], *, scheme: str, horizon: str
@@ -52,7 +58,9 @@ class Labels:
             n_rows=len(steps),
             rmse=rms(predicted - measured),
             baselines={name: rms(values[scored] - measured) for name, values in baselines.items()},
-            bound=error_bound(predicted - measured),
+            bound=error_bound(
+                predicted - measured, (np.isin(steps, own) for own in self.stretches)
+            ),
             sample=draw_sample(self.history, self.interface, steps, measured, predicted),
         )
 
