@@ -12,10 +12,10 @@ VOTES = 8
 MEMBER_SHARES = (1.0, 0.5, 0.25, 0.1)
 """An average is grown under each of these limits on a member's cost, so that several can fit."""
 NEGLIGIBLE_LOSS = 0.004
-DOUBTFUL_LOSS = 0.01
+DOUBTFUL_LOSS = 0.04
 """A smaller model may lose the first share of the error, or the second if the folds disagree."""
 CONSENSUS = 10
-DOUBT = 1.5
+DOUBT = 1.0
 """A candidate's squared distance from the mean of the best is charged as this much more noise."""
 PROBE_WEIGHT = 0.5
 """An average's squared distance from that mean on the probes counts as this much error."""
