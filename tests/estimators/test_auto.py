@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sklearn.model_selection import KFold
 
-from sensorkiln.algorithms.averaging import Errors, probes_around
+from sensorkiln.algorithms.averaging import Average, Errors, probes_around, smallest_as_good
 from sensorkiln.errors import InputError
 from sensorkiln.estimators.auto import AutoRegressor
 from tests.estimators.test_conformance import curved, rms
@@ -90,15 +90,33 @@ def test_outliers_do_not_pull_the_fit(family):
     assert robust < plain / 2
 
 
-@pytest.mark.parametrize(("swing", "wins"), [(0.0, True), (3.0, False)])
-def test_a_narrow_winner_loses_if_it_alone_swings_off_the_rows(swing, wins):
-    held_out = np.tile(np.random.default_rng(0).normal(size=50), (12, 1))
-    held_out[0] *= 0.97
-    probed = np.zeros((12, 20))
-    probed[0] = swing
-    errors = Errors([held_out], np.zeros(12))
-    errors.doubt_the_outliers([probed])
+@pytest.mark.parametrize(
+    ("shares", "swing", "wins"),
+    [([0.8, 1.1, 1.0], 0.0, True), ([0.8, 1.1, 1.0], 3.0, False), ([0.97] * 3, 3.0, True)],
+)
+def test_a_winner_that_alone_swings_off_the_rows_needs_every_fold_behind_it(shares, swing, wins):
+    folds = np.tile(np.random.default_rng(0).normal(size=50), (3, 12, 1))
+    folds[:, 0] *= np.array(shares)[:, None]
+    probed = np.zeros((3, 12, 20))
+    probed[:, 0] = swing
+    errors = Errors(folds, np.zeros(12))
+    errors.doubt_the_outliers(probed)
     assert (errors.with_one_more(np.zeros(12, int)).argmin() == 0) == wins
+
+
+@pytest.mark.parametrize(
+    ("fold_errors", "plain_error", "choice"),
+    [
+        ([1.003, 1.003], 1.003, 0),
+        ([1.02, 1.02], 1.02, 1),
+        ([0.92, 1.12], 1.02, 0),
+        ([1.05, 1.05], 1.0, 0),
+        ([1.2, 1.2], 1.0, 1),
+    ],
+)
+def test_the_smaller_model_is_taken_within_noise(fold_errors, plain_error, choice):
+    small = Average(np.array([1, 0]), 0.1, np.array(fold_errors), plain_error)
+    assert smallest_as_good([small, Average(np.array([0, 1]), 1.0, np.ones(2), 1.0)]) == choice
 
 
 def test_probes_leave_the_range_but_keep_inputs_that_move_together():

@@ -14,11 +14,13 @@ MEMBER_SHARES = (1.0, 0.5, 0.25, 0.1)
 NEGLIGIBLE_LOSS = 0.004
 DOUBTFUL_LOSS = 0.04
 """A smaller model may lose the first share of the error, or the second if the folds disagree."""
+CHARGED_LOSS = 0.08
+"""It may lose this share if only the charges below, and not the held-out rows, speak against it."""
 CONSENSUS = 10
-DOUBT = 1.0
-"""A candidate's squared distance from the mean of the best is charged as this much more noise."""
+MOST_DOUBT = 2.0
+"""A candidate's squared distance from the mean of the best is charged as up to this much noise."""
 PROBE_WEIGHT = 0.5
-"""An average's squared distance from that mean on the probes counts as this much error."""
+"""An average's squared distance from that mean on the probes counts as up to this much error."""
 PROBES = 256
 PROBE_STEP = 0.35
 """Of the difference between two rows: about half a standard deviation of each input."""
@@ -31,6 +33,8 @@ class Average:
     """One count per candidate."""
     cost: float
     fold_errors: Floats
+    plain_error: float
+    """Without the charges for disagreeing."""
 
     @property
     def error(self) -> float:
@@ -50,28 +54,35 @@ class Errors:
         floor = np.outer(rounding, rounding) + NEGLIGIBLE_MSE
         sizes = np.array([fold.shape[1] for fold in errors])
         self._weights = (sizes / sizes.mean())[:, None, None] ** 2
-        self._products = (_mean_products(errors) + floor) * self._weights
+        self._plain = (_mean_products(errors) + floor) * self._weights
+        self._products = self._plain.copy()
 
     def doubt_the_outliers(self, probed: Sequence[Floats]) -> None:
         """Charge for disagreeing with the best, given each fold's (candidates, values) on probes.
 
         A candidate that wins by disagreeing on the held-out rows may be lucky, so it gets an error
         of its own, which only averaging can shrink. Off the rows, where no target can judge, the
-        mean of the best stands in for the truth.
+        mean of the best stands in for the truth. Both charges fade if every fold backs the winner.
         """
         n_candidates = self._products.shape[1]
         best = np.argsort(self.with_one_more(np.zeros(n_candidates, dtype=np.int64)))[:CONSENSUS]
         cross = self._products[:, :, best].mean(axis=2)
+        of_consensus = cross[:, best].mean(axis=1, keepdims=True)
+        # Per fold, how quickly the error falls on the way from the consensus to the winner.
+        doubt = MOST_DOUBT * _share_of_luck(of_consensus[:, 0] - cross[:, best[0]])
         squares = np.einsum("fii->fi", self._products)
-        squares += DOUBT * (squares - 2 * cross + cross[:, best].mean(axis=1, keepdims=True))
+        squares += doubt * (squares - 2 * cross + of_consensus)
 
         straying = _mean_products([own - own[best].mean(axis=0) for own in probed])
-        self._products += PROBE_WEIGHT * self._weights * straying
+        self._products += min(doubt, 1) * PROBE_WEIGHT * self._weights * straying
 
-    def of(self, votes: Ints) -> Floats:
-        """Return each fold's error for this average."""
-        errors: Floats = np.sqrt(np.abs(self._products @ votes @ votes)) / votes.sum()
-        return errors
+    def of(self, votes: Ints, cost: float) -> Average:
+        """Score this average on each fold."""
+        charged, plain = (
+            np.sqrt(np.abs(products @ votes @ votes)) / votes.sum()
+            for products in (self._products, self._plain)
+        )
+        return Average(votes, cost, charged, float(plain.mean()))
 
     def with_one_more(self, votes: Ints) -> Floats:
         """Return the score after one more vote, for each candidate that might get it."""
@@ -79,6 +90,16 @@ class Errors:
         squares = (cross @ votes)[:, None] + 2 * cross + np.einsum("fii->fi", self._products)
         scores: Floats = np.sqrt(np.abs(squares)).mean(axis=0) / (votes.sum() + 1)
         return scores
+
+
+def _share_of_luck(gains: Floats) -> float:
+    """Return 0 if the folds show the same gain, and 1 if their mean shows none."""
+    variance = _variance_of_mean(gains)
+    return variance / (variance + gains.mean() ** 2) if gains.mean() > 0 else 1.0
+
+
+def _variance_of_mean(values: Floats) -> float:
+    return float(values.var() / max(len(values) - 1, 1))
 
 
 def _mean_products(tables: Sequence[Floats]) -> Floats:
@@ -100,10 +121,7 @@ def averages(
     errors: Errors, n_candidates: int, groups: Sequence[Ints], cost: Callable[[Ints], float]
 ) -> list[Average]:
     """Return every candidate alone, and greedy averages within each group that cost at most 1."""
-    found = [
-        Average(votes, cost(votes), errors.of(votes))
-        for votes in np.eye(n_candidates, dtype=np.int64)
-    ]
+    found = [errors.of(votes, cost(votes)) for votes in np.eye(n_candidates, dtype=np.int64)]
     costs = np.array([single.cost for single in found])
     for group in groups:
         least = min(costs[group].min(), 1.0)
@@ -124,7 +142,7 @@ def _grown(
             tried[candidate] += 1
             if (share := cost(tried)) <= 1:
                 votes = tried
-                yield Average(votes // np.gcd.reduce(votes), share, errors.of(votes))
+                yield errors.of(votes // np.gcd.reduce(votes), share)
                 break
             allowed.remove(candidate)
 
@@ -144,7 +162,9 @@ def smallest_as_good(front: Sequence[Average]) -> int:
 
     def is_as_good(average: Average) -> bool:
         losses = (average.fold_errors - best.fold_errors) / best.error
-        standard_error = losses.std() / np.sqrt(max(len(losses) - 1, 1))
-        return bool(losses.mean() <= np.clip(standard_error, NEGLIGIBLE_LOSS, DOUBTFUL_LOSS))
+        if average.plain_error <= best.plain_error * (1 + NEGLIGIBLE_LOSS):
+            return bool(losses.mean() <= CHARGED_LOSS)
+        noise = np.sqrt(_variance_of_mean(losses))
+        return bool(losses.mean() <= np.clip(noise, NEGLIGIBLE_LOSS, DOUBTFUL_LOSS))
 
     return next(index for index, average in enumerate(front) if is_as_good(average))

@@ -26,7 +26,7 @@ RULE_WORK = 1.1e9
 """What one round of rules may spend per fold and step at effort 1, with and without logarithms."""
 PROJECTED_WORK = 5e8
 NETWORK_WORK = 1.1e9
-KERNEL_WORK = 4e8
+KERNEL_WORK = 8e8
 KERNEL_SHARE = 0.8
 """Of the budget that a linear model leaves, so that rules can still join the largest kernel."""
 STEP_OVERHEAD = 4e6
