@@ -22,6 +22,11 @@ def exported(cli):
     return Path("tank")
 
 
+def test_a_setting_may_hold_equals_signs(cli):
+    cli("fit plant.csv -t level --set recipe=network(size=3,shrinkage=10) -o model.json")
+    assert sensorkiln.load("model.json").record.plan.n_neurons == 3
+
+
 def test_build_with_lags_and_feedback(cli):
     need_compiler()
     status, out, _ = cli(

@@ -215,7 +215,8 @@ def _pairs(flag: str, given: list[str] | None, parse: Callable[[str], Value]) ->
     pairs = {}
     for text in given or []:
         try:
-            key, value = text.rsplit("=", 1)
+            # A column's name may hold "=", and so may a setting's value.
+            key, value = text.split("=", 1) if flag == "--set" else text.rsplit("=", 1)
             pairs[key.strip()] = parse(value.strip())
         except ValueError:
             raise InputError(f"cannot read {flag} {text!r}; see --help for its form") from None
