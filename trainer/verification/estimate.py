@@ -46,6 +46,7 @@ def instruction_terms(plan: Plan, has_state: bool) -> list[int]:
     vectors = plan.n_vectors - neurons
     gated = rules * (plan.gate is not None)
     is_rolled = features > UNROLLED_FEATURES
+    divisions = (plan.gate is not None) * len(plan.members) * plan.n_outputs
     return [
         *(1, plan.n_inputs, has_state * plan.n_inputs),
         *(len(plan.logs.inputs) if plan.logs else 0, _projected(plan)),
@@ -53,6 +54,7 @@ def instruction_terms(plan: Plan, has_state: bool) -> list[int]:
         *(vectors, vectors * features, neurons, neurons * features),
         plan.n_vectors * (plan.n_outputs - 1),
         is_rolled * features * (plan.n_vectors + gated + rules),
+        *(divisions, plan.n_inputs * (plan.n_inputs > UNROLLED_FEATURES)),
     ]
 
 
