@@ -115,7 +115,7 @@ def test_the_trial_notices_a_change_in_any_table(tmp_path):
     source = tmp_path / "sensor.c"
     original = source.read_text()
     tables = list(re.finditer(r"static const .* (sensor_\w+)\[.*= \{", original))
-    assert len(tables) == 8
+    assert len(tables) == 9
     for table in tables:
         entry = re.compile(r"\d\.(\d)\d+e|0x\w{3}(\w)").search(original, table.end())
         digit = entry.start(entry.lastindex)
