@@ -5,11 +5,13 @@ on one thread. The exit status is 1 if a target is missed. It needs what `chip_c
 """
 
 import argparse
+import csv
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
 from joblib import parallel_config
 from threadpoolctl import threadpool_limits
 
@@ -122,6 +124,27 @@ def predict(bench):
     print_table(("Method", "Size", *C_TYPES, "Command", "Its MB"), rows)
 
 
+def reading(bench):
+    """Seconds to read a CSV file of five numbers a row, the best of 3."""
+    full = plant(50_000 if bench.quick else 500_000, SMALL[1], seed=1)
+    dated = full.round(3)
+    dated.insert(0, "at", pd.date_range("2024", periods=len(full), freq="s"))
+    files = {
+        "All digits": (full, {}),
+        "A date-time, and three decimals": (dated, {}),
+        "The date-time in quotes": (dated, {"quoting": csv.QUOTE_NONNUMERIC}),
+        "Semicolons and decimal commas": (dated, {"sep": ";", "decimal": ","}),
+    }
+    file, rows = bench.folder / "reading.csv", []
+    for label, (frame, dialect) in files.items():
+        frame.to_csv(file, index=False, **dialect)
+        told = {key: value for key, value in dialect.items() if key != "quoting"}
+        readers = (partial(sensorkiln.read_table, file), partial(pd.read_csv, file, **told))
+        seconds = [min(timed(read)[0] for _ in range(3)) for read in readers]
+        rows.append((label, round(file.stat().st_size / 1e6), *seconds))
+    print_table(("File", "MB", "`read_table`", "`pandas.read_csv`"), rows)
+
+
 def calibrate(bench):
     """Seconds to fit a pilot of 20 units x 25 points, and to calibrate lots of 8 points a unit."""
     sizes = (100,) if bench.quick else (100, 1000)
@@ -165,7 +188,18 @@ def memory(bench):
 
 SECTIONS = {
     section.__name__: section
-    for section in (commands, predict, calibrate, chips, plain, shapes, inputs, growth, memory)
+    for section in (
+        commands,
+        predict,
+        reading,
+        calibrate,
+        chips,
+        plain,
+        shapes,
+        inputs,
+        growth,
+        memory,
+    )
 }
 
 
