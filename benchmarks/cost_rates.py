@@ -11,7 +11,7 @@ from sensorkiln.verification.estimate import flash_terms, instruction_terms
 from sensorkiln.workflows.budgets.pricing import measure
 from tests.sized_models import sized_models
 
-N_MODELS = 56
+N_MODELS = 105
 N_ROWS = 3
 CHIPS = {
     "float32": ["cortex-m0plus", "cortex-m4f", "rv32imac", "rv32imfc", "atmega328p"],
@@ -20,6 +20,7 @@ CHIPS = {
 }
 HEAD = '''"""What each term of `estimate` costs with GCC at -O2. Printed by cost_rates.py."""
 
+# ruff: noqa: E501
 # fmt: off'''
 
 

@@ -17,7 +17,7 @@ SHAPES = {
     "gaussian": {"experts": ["gaussian"]},
     "polynomial": {"experts": ["polynomial"], "n_outputs": 3},
     "sigmoid": {"experts": ["affine+sigmoid"], "n_outputs": 2},
-    "wide": {"n_inputs": 21, "n_outputs": 9, "gate": "gaussian", "experts": ["affine"] * 2},
+    "wide": {"n_inputs": 25, "n_outputs": 9, "gate": "gaussian", "experts": ["affine"] * 2},
     "single": {"n_inputs": 1, "lags": [3]},
     "type2": {"gate": "type2", "experts": ["affine"] * 3},
     "type2-least": {"gate": "type2-least", "experts": ["affine"] * 3, "n_outputs": 2},

@@ -17,7 +17,7 @@ def sized_models(count, arithmetic, seed):
 
 def _sized(random, kind, arithmetic):
     projected, lagged, logged, paired = random.random(4) < (0.25, 0.35, 0.3, 0.15)
-    n_inputs = int(random.choice([8, 20, 60] if projected else [2, 4, 6, 8, 12, 16, 24]))
+    n_inputs = int(random.choice([8, 20, 60] if projected else [2, 4, 6, 8, 12, 16, 24, 32]))
     gate = {"rules": "gaussian", "average": "average", "mixture": "average"}.get(kind)
     record = random_model(
         "affine",

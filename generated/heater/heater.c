@@ -259,18 +259,22 @@ static const heater_input heater_inputs[HEATER_N_TAPS] HEATER_ROM = {
     },
 };
 
+HEATER_INLINE bool heater_is_trusted(const heater_input *input, const double *sample)
+{
+    const int64_t rank = heater_rank(heater_bits(sample));
+    return (rank >= HEATER_READ(input->trusted[0])) && (rank <= HEATER_READ(input->trusted[1]));
+}
+
 /* Looks at bits alone until an input is known to be finite and within its saturation range. */
-HEATER_INLINE heater_status heater_guard(const double x[], double scaled[])
+HEATER_INLINE heater_status heater_guard(const double x[], bool are_trusted, double scaled[])
 {
     heater_status status = HEATER_OK;
 
     for (uint_fast16_t tap = 0u; tap < HEATER_N_TAPS; tap++) {
         const heater_input *input = &heater_inputs[tap];
-        const int64_t rank = heater_rank(heater_bits(&x[tap]));
         double sample = x[tap];
 
-        if ((rank < HEATER_READ(input->trusted[0])) ||
-            (rank > HEATER_READ(input->trusted[1]))) {
+        if (!are_trusted && !heater_is_trusted(input, &x[tap])) {
             double held = x[tap];
             const bool is_valid = heater_is_valid(&x[tap]);
             status |= is_valid ? HEATER_OUTSIDE_TRAINING : HEATER_INVALID_INPUT;
@@ -349,10 +353,10 @@ static void heater_withhold(double out[])
     }
 }
 
-static heater_status heater_evaluate(const double x[], double out[])
+static heater_status heater_evaluate(const double x[], bool are_trusted, double out[])
 {
     double z[HEATER_N_TAPS];
-    heater_status status = heater_guard(x, z);
+    heater_status status = heater_guard(x, are_trusted, z);
 
     if ((status & HEATER_INVALID_INPUT) == 0u) {
         double y[HEATER_N_OUTPUTS];
@@ -376,14 +380,15 @@ static heater_status heater_evaluate(const double x[], double out[])
 typedef struct {
     uint16_t place; /* of the newest sample */
     uint16_t depth; /* the age of the oldest */
+    uint16_t tap; /* an x that it feeds, and whose training range it shares */
     uint16_t is_target;
 } heater_line;
 
 static const heater_line heater_lines[HEATER_N_INPUTS] HEATER_ROM = {
     /* power */
-    { 0u, 3u, 0u },
+    { 0u, 3u, 0u, 0u },
     /* temperature */
-    { 4u, 1u, 1u },
+    { 4u, 1u, 2u, 1u },
 };
 
 /* The place of each x. */
@@ -408,18 +413,26 @@ void heater_reset(heater_state *state)
 {
     state->cursor = 0u;
     state->steps_to_wait = HEATER_WARM_UP;
+    state->steps_to_check = 0u;
     state->started = false;
 }
 
-/* Stores a sample. An invalid one is left out, and predictions wait until it would have expired. */
+/*
+ * Stores a sample. After one outside the training range, every x is checked until it has expired.
+ * An invalid one is left out, and predictions wait until it would have expired.
+ */
 HEATER_INLINE heater_status heater_remember(
     heater_state *state, uint_fast16_t input, const double *sample)
 {
     const heater_line *line = &heater_lines[input];
+    const int32_t slot = heater_slot(state, HEATER_READ(line->place));
     heater_status status = HEATER_OK;
 
-    if (heater_is_valid(sample)) {
-        state->history[heater_slot(state, HEATER_READ(line->place))] = *sample;
+    if (heater_is_trusted(&heater_inputs[HEATER_READ(line->tap)], sample)) {
+        state->history[slot] = *sample;
+    } else if (heater_is_valid(sample)) {
+        state->history[slot] = *sample;
+        state->steps_to_check = HEATER_WARM_UP + 1u;
     } else {
         const uint16_t depth = HEATER_READ(line->depth);
         if (state->steps_to_wait < depth) {
@@ -437,6 +450,9 @@ heater_status heater_step(heater_state *state, const double in[], double out[])
     if (state->steps_to_wait > 0u) {
         state->steps_to_wait--;
         status = HEATER_WARMING_UP;
+    }
+    if (state->steps_to_check > 0u) {
+        state->steps_to_check--;
     }
     state->cursor++;
     if (state->cursor >= HEATER_N_SLOTS) {
@@ -458,7 +474,7 @@ heater_status heater_step(heater_state *state, const double in[], double out[])
         for (uint_fast16_t tap = 0u; tap < HEATER_N_TAPS; tap++) {
             x[tap] = state->history[heater_slot(state, HEATER_READ(heater_taps[tap]))];
         }
-        status = heater_evaluate(x, out);
+        status = heater_evaluate(x, state->steps_to_check == 0u, out);
     } else {
         heater_withhold(out);
     }

@@ -70,6 +70,7 @@ typedef struct {
     double history[6];
     uint16_t cursor;
     uint16_t steps_to_wait;
+    uint16_t steps_to_check;
     bool started;
 } heater_state;
 

@@ -237,6 +237,12 @@ static const humidity_input humidity_inputs[HUMIDITY_N_TAPS] HUMIDITY_ROM = {
     },
 };
 
+HUMIDITY_INLINE bool humidity_is_trusted(const humidity_input *input, const float *sample)
+{
+    const int32_t rank = humidity_rank(humidity_bits(sample));
+    return (rank >= HUMIDITY_READ(input->trusted[0])) && (rank <= HUMIDITY_READ(input->trusted[1]));
+}
+
 /* Looks at bits alone until an input is known to be finite and within its saturation range. */
 HUMIDITY_INLINE humidity_status humidity_guard(const float x[], float scaled[])
 {
@@ -244,11 +250,9 @@ HUMIDITY_INLINE humidity_status humidity_guard(const float x[], float scaled[])
 
     for (uint_fast16_t tap = 0u; tap < HUMIDITY_N_TAPS; tap++) {
         const humidity_input *input = &humidity_inputs[tap];
-        const int32_t rank = humidity_rank(humidity_bits(&x[tap]));
         float sample = x[tap];
 
-        if ((rank < HUMIDITY_READ(input->trusted[0])) ||
-            (rank > HUMIDITY_READ(input->trusted[1]))) {
+        if (!humidity_is_trusted(input, &x[tap])) {
             float held = x[tap];
             const bool is_valid = humidity_is_valid(&x[tap]);
             status |= is_valid ? HUMIDITY_OUTSIDE_TRAINING : HUMIDITY_INVALID_INPUT;

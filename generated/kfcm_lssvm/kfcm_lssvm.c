@@ -252,6 +252,13 @@ static const kfcm_lssvm_input kfcm_lssvm_inputs[KFCM_LSSVM_N_TAPS] KFCM_LSSVM_RO
     },
 };
 
+KFCM_LSSVM_INLINE bool kfcm_lssvm_is_trusted(const kfcm_lssvm_input *input, const float *sample)
+{
+    const int32_t rank = kfcm_lssvm_rank(kfcm_lssvm_bits(sample));
+    return (rank >= KFCM_LSSVM_READ(input->trusted[0])) &&
+        (rank <= KFCM_LSSVM_READ(input->trusted[1]));
+}
+
 /* Looks at bits alone until an input is known to be finite and within its saturation range. */
 KFCM_LSSVM_INLINE kfcm_lssvm_status kfcm_lssvm_guard(const float x[], float scaled[])
 {
@@ -259,11 +266,9 @@ KFCM_LSSVM_INLINE kfcm_lssvm_status kfcm_lssvm_guard(const float x[], float scal
 
     for (uint_fast16_t tap = 0u; tap < KFCM_LSSVM_N_TAPS; tap++) {
         const kfcm_lssvm_input *input = &kfcm_lssvm_inputs[tap];
-        const int32_t rank = kfcm_lssvm_rank(kfcm_lssvm_bits(&x[tap]));
         float sample = x[tap];
 
-        if ((rank < KFCM_LSSVM_READ(input->trusted[0])) ||
-            (rank > KFCM_LSSVM_READ(input->trusted[1]))) {
+        if (!kfcm_lssvm_is_trusted(input, &x[tap])) {
             float held = x[tap];
             const bool is_valid = kfcm_lssvm_is_valid(&x[tap]);
             status |= is_valid ? KFCM_LSSVM_OUTSIDE_TRAINING : KFCM_LSSVM_INVALID_INPUT;

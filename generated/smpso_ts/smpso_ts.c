@@ -91,11 +91,10 @@ SMPSO_TS_INLINE int32_t smpso_ts_scale(const smpso_ts_input *input, int32_t coun
     return smpso_ts_shift_down32(product, SMPSO_TS_READ(input->shift));
 }
 
-SMPSO_TS_INLINE smpso_ts_status smpso_ts_guard(const int32_t x[], int32_t scaled[])
+SMPSO_TS_INLINE smpso_ts_status smpso_ts_guard_each(const int32_t x[], int32_t scaled[])
 {
     smpso_ts_status status = SMPSO_TS_OK;
 
-    SMPSO_TS_UNROLL
     for (uint_fast16_t tap = 0u; tap < SMPSO_TS_N_TAPS; tap++) {
         const smpso_ts_input *input = &smpso_ts_inputs[tap];
         int32_t count = x[tap];
@@ -113,6 +112,30 @@ SMPSO_TS_INLINE smpso_ts_status smpso_ts_guard(const int32_t x[], int32_t scaled
             /* Within the training range. */
         }
         scaled[tap] = smpso_ts_scale(input, count);
+    }
+    return status;
+}
+
+SMPSO_TS_INLINE bool smpso_ts_is_trusted(const smpso_ts_input *input, const int32_t *count)
+{
+    return (*count >= SMPSO_TS_READ(input->trusted[0])) &&
+        (*count <= SMPSO_TS_READ(input->trusted[1]));
+}
+
+/* As smpso_ts_guard_each, but quicker in the usual case, where every input is in its training
+ * range. */
+SMPSO_TS_INLINE smpso_ts_status smpso_ts_guard(
+    const int32_t x[], bool are_trusted, int32_t scaled[])
+{
+    smpso_ts_status status = SMPSO_TS_OK;
+
+    if (are_trusted) {
+        SMPSO_TS_UNROLL
+        for (uint_fast16_t tap = 0u; tap < SMPSO_TS_N_TAPS; tap++) {
+            scaled[tap] = smpso_ts_scale(&smpso_ts_inputs[tap], x[tap]);
+        }
+    } else {
+        status = smpso_ts_guard_each(x, scaled);
     }
     return status;
 }
@@ -299,10 +322,10 @@ static void smpso_ts_withhold(int32_t out[])
     }
 }
 
-static smpso_ts_status smpso_ts_evaluate(const int32_t x[], int32_t out[])
+static smpso_ts_status smpso_ts_evaluate(const int32_t x[], bool are_trusted, int32_t out[])
 {
     int32_t z[SMPSO_TS_N_TAPS];
-    smpso_ts_status status = smpso_ts_guard(x, z);
+    smpso_ts_status status = smpso_ts_guard(x, are_trusted, z);
 
     if ((status & SMPSO_TS_INVALID_INPUT) == 0u) {
         int32_t y[SMPSO_TS_N_OUTPUTS];
@@ -326,14 +349,15 @@ static smpso_ts_status smpso_ts_evaluate(const int32_t x[], int32_t out[])
 typedef struct {
     uint16_t place; /* of the newest sample */
     uint16_t depth; /* the age of the oldest */
+    uint16_t tap; /* an x that it feeds, and whose training range it shares */
     uint16_t is_target;
 } smpso_ts_line;
 
 static const smpso_ts_line smpso_ts_lines[SMPSO_TS_N_INPUTS] SMPSO_TS_ROM = {
     /* u */
-    { 0u, 1u, 0u },
+    { 0u, 1u, 0u, 0u },
     /* y */
-    { 2u, 1u, 1u },
+    { 2u, 1u, 1u, 1u },
 };
 
 /* The place of each x. */
@@ -356,18 +380,26 @@ void smpso_ts_reset(smpso_ts_state *state)
 {
     state->cursor = 0u;
     state->steps_to_wait = SMPSO_TS_WARM_UP;
+    state->steps_to_check = 0u;
     state->started = false;
 }
 
-/* Stores a sample. An invalid one is left out, and predictions wait until it would have expired. */
+/*
+ * Stores a sample. After one outside the training range, every x is checked until it has expired.
+ * An invalid one is left out, and predictions wait until it would have expired.
+ */
 SMPSO_TS_INLINE smpso_ts_status smpso_ts_remember(
     smpso_ts_state *state, uint_fast16_t input, const int32_t *sample)
 {
     const smpso_ts_line *line = &smpso_ts_lines[input];
+    const int32_t slot = smpso_ts_slot(state, SMPSO_TS_READ(line->place));
     smpso_ts_status status = SMPSO_TS_OK;
 
-    if (smpso_ts_is_valid(sample)) {
-        state->history[smpso_ts_slot(state, SMPSO_TS_READ(line->place))] = *sample;
+    if (smpso_ts_is_trusted(&smpso_ts_inputs[SMPSO_TS_READ(line->tap)], sample)) {
+        state->history[slot] = *sample;
+    } else if (smpso_ts_is_valid(sample)) {
+        state->history[slot] = *sample;
+        state->steps_to_check = SMPSO_TS_WARM_UP + 1u;
     } else {
         const uint16_t depth = SMPSO_TS_READ(line->depth);
         if (state->steps_to_wait < depth) {
@@ -385,6 +417,9 @@ smpso_ts_status smpso_ts_step(smpso_ts_state *state, const int32_t in[], int32_t
     if (state->steps_to_wait > 0u) {
         state->steps_to_wait--;
         status = SMPSO_TS_WARMING_UP;
+    }
+    if (state->steps_to_check > 0u) {
+        state->steps_to_check--;
     }
     state->cursor++;
     if (state->cursor >= SMPSO_TS_N_SLOTS) {
@@ -406,7 +441,7 @@ smpso_ts_status smpso_ts_step(smpso_ts_state *state, const int32_t in[], int32_t
         for (uint_fast16_t tap = 0u; tap < SMPSO_TS_N_TAPS; tap++) {
             x[tap] = state->history[smpso_ts_slot(state, SMPSO_TS_READ(smpso_ts_taps[tap]))];
         }
-        status = smpso_ts_evaluate(x, out);
+        status = smpso_ts_evaluate(x, state->steps_to_check == 0u, out);
     } else {
         smpso_ts_withhold(out);
     }

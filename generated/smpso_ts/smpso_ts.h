@@ -77,6 +77,7 @@ typedef struct {
     int32_t history[4];
     uint16_t cursor;
     uint16_t steps_to_wait;
+    uint16_t steps_to_check;
     bool started;
 } smpso_ts_state;
 

@@ -198,18 +198,25 @@ static const switched_lssvm_input switched_lssvm_inputs[SWITCHED_LSSVM_N_TAPS]
     },
 };
 
+SWITCHED_LSSVM_INLINE bool switched_lssvm_is_trusted(
+    const switched_lssvm_input *input, const float *sample)
+{
+    const int32_t rank = switched_lssvm_rank(switched_lssvm_bits(sample));
+    return (rank >= SWITCHED_LSSVM_READ(input->trusted[0])) &&
+        (rank <= SWITCHED_LSSVM_READ(input->trusted[1]));
+}
+
 /* Looks at bits alone until an input is known to be finite and within its saturation range. */
-SWITCHED_LSSVM_INLINE switched_lssvm_status switched_lssvm_guard(const float x[], float scaled[])
+SWITCHED_LSSVM_INLINE switched_lssvm_status switched_lssvm_guard(
+    const float x[], bool are_trusted, float scaled[])
 {
     switched_lssvm_status status = SWITCHED_LSSVM_OK;
 
     for (uint_fast16_t tap = 0u; tap < SWITCHED_LSSVM_N_TAPS; tap++) {
         const switched_lssvm_input *input = &switched_lssvm_inputs[tap];
-        const int32_t rank = switched_lssvm_rank(switched_lssvm_bits(&x[tap]));
         float sample = x[tap];
 
-        if ((rank < SWITCHED_LSSVM_READ(input->trusted[0])) ||
-            (rank > SWITCHED_LSSVM_READ(input->trusted[1]))) {
+        if (!are_trusted && !switched_lssvm_is_trusted(input, &x[tap])) {
             float held = x[tap];
             const bool is_valid = switched_lssvm_is_valid(&x[tap]);
             status |= is_valid ? SWITCHED_LSSVM_OUTSIDE_TRAINING : SWITCHED_LSSVM_INVALID_INPUT;
@@ -328,10 +335,10 @@ static void switched_lssvm_withhold(float out[])
 }
 
 static switched_lssvm_status switched_lssvm_evaluate(
-    switched_lssvm_state *state, const float x[], float out[])
+    switched_lssvm_state *state, const float x[], bool are_trusted, float out[])
 {
     float z[SWITCHED_LSSVM_N_TAPS];
-    switched_lssvm_status status = switched_lssvm_guard(x, z);
+    switched_lssvm_status status = switched_lssvm_guard(x, are_trusted, z);
 
     if ((status & SWITCHED_LSSVM_INVALID_INPUT) == 0u) {
         float y[SWITCHED_LSSVM_N_OUTPUTS];
@@ -355,15 +362,16 @@ static switched_lssvm_status switched_lssvm_evaluate(
 typedef struct {
     uint16_t place; /* of the newest sample */
     uint16_t depth; /* the age of the oldest */
+    uint16_t tap; /* an x that it feeds, and whose training range it shares */
     uint16_t is_target;
 } switched_lssvm_line;
 
 static const switched_lssvm_line switched_lssvm_lines[SWITCHED_LSSVM_N_INPUTS]
     SWITCHED_LSSVM_ROM = {
     /* y */
-    { 0u, 0u, 1u },
+    { 0u, 0u, 0u, 1u },
     /* u */
-    { 1u, 1u, 0u },
+    { 1u, 1u, 1u, 0u },
 };
 
 /* The place of each x. */
@@ -387,19 +395,27 @@ void switched_lssvm_reset(switched_lssvm_state *state)
 {
     state->cursor = 0u;
     state->steps_to_wait = SWITCHED_LSSVM_WARM_UP;
+    state->steps_to_check = 0u;
     state->started = false;
     switched_lssvm_forget_modes(state);
 }
 
-/* Stores a sample. An invalid one is left out, and predictions wait until it would have expired. */
+/*
+ * Stores a sample. After one outside the training range, every x is checked until it has expired.
+ * An invalid one is left out, and predictions wait until it would have expired.
+ */
 SWITCHED_LSSVM_INLINE switched_lssvm_status switched_lssvm_remember(
     switched_lssvm_state *state, uint_fast16_t input, const float *sample)
 {
     const switched_lssvm_line *line = &switched_lssvm_lines[input];
+    const int32_t slot = switched_lssvm_slot(state, SWITCHED_LSSVM_READ(line->place));
     switched_lssvm_status status = SWITCHED_LSSVM_OK;
 
-    if (switched_lssvm_is_valid(sample)) {
-        state->history[switched_lssvm_slot(state, SWITCHED_LSSVM_READ(line->place))] = *sample;
+    if (switched_lssvm_is_trusted(&switched_lssvm_inputs[SWITCHED_LSSVM_READ(line->tap)], sample)) {
+        state->history[slot] = *sample;
+    } else if (switched_lssvm_is_valid(sample)) {
+        state->history[slot] = *sample;
+        state->steps_to_check = SWITCHED_LSSVM_WARM_UP + 1u;
     } else {
         const uint16_t depth = SWITCHED_LSSVM_READ(line->depth);
         if (state->steps_to_wait < depth) {
@@ -418,6 +434,9 @@ switched_lssvm_status switched_lssvm_step(
     if (state->steps_to_wait > 0u) {
         state->steps_to_wait--;
         status = SWITCHED_LSSVM_WARMING_UP;
+    }
+    if (state->steps_to_check > 0u) {
+        state->steps_to_check--;
     }
     state->cursor++;
     if (state->cursor >= SWITCHED_LSSVM_N_SLOTS) {
@@ -440,7 +459,7 @@ switched_lssvm_status switched_lssvm_step(
             x[tap] = state->history[switched_lssvm_slot(
                 state, SWITCHED_LSSVM_READ(switched_lssvm_taps[tap]))];
         }
-        status = switched_lssvm_evaluate(state, x, out);
+        status = switched_lssvm_evaluate(state, x, state->steps_to_check == 0u, out);
     } else {
         switched_lssvm_withhold(out);
         state->has_predicted = false;

@@ -74,6 +74,7 @@ typedef struct {
     float predicted[3][SWITCHED_LSSVM_N_OUTPUTS];
     uint16_t cursor;
     uint16_t steps_to_wait;
+    uint16_t steps_to_check;
     bool started;
     bool has_predicted;
 } switched_lssvm_state;

@@ -261,18 +261,22 @@ static const type2_ts_input type2_ts_inputs[TYPE2_TS_N_TAPS] TYPE2_TS_ROM = {
     },
 };
 
+TYPE2_TS_INLINE bool type2_ts_is_trusted(const type2_ts_input *input, const float *sample)
+{
+    const int32_t rank = type2_ts_rank(type2_ts_bits(sample));
+    return (rank >= TYPE2_TS_READ(input->trusted[0])) && (rank <= TYPE2_TS_READ(input->trusted[1]));
+}
+
 /* Looks at bits alone until an input is known to be finite and within its saturation range. */
-TYPE2_TS_INLINE type2_ts_status type2_ts_guard(const float x[], float scaled[])
+TYPE2_TS_INLINE type2_ts_status type2_ts_guard(const float x[], bool are_trusted, float scaled[])
 {
     type2_ts_status status = TYPE2_TS_OK;
 
     for (uint_fast16_t tap = 0u; tap < TYPE2_TS_N_TAPS; tap++) {
         const type2_ts_input *input = &type2_ts_inputs[tap];
-        const int32_t rank = type2_ts_rank(type2_ts_bits(&x[tap]));
         float sample = x[tap];
 
-        if ((rank < TYPE2_TS_READ(input->trusted[0])) ||
-            (rank > TYPE2_TS_READ(input->trusted[1]))) {
+        if (!are_trusted && !type2_ts_is_trusted(input, &x[tap])) {
             float held = x[tap];
             const bool is_valid = type2_ts_is_valid(&x[tap]);
             status |= is_valid ? TYPE2_TS_OUTSIDE_TRAINING : TYPE2_TS_INVALID_INPUT;
@@ -491,10 +495,10 @@ static void type2_ts_withhold(float out[])
     }
 }
 
-static type2_ts_status type2_ts_evaluate(const float x[], float out[])
+static type2_ts_status type2_ts_evaluate(const float x[], bool are_trusted, float out[])
 {
     float z[TYPE2_TS_N_TAPS];
-    type2_ts_status status = type2_ts_guard(x, z);
+    type2_ts_status status = type2_ts_guard(x, are_trusted, z);
 
     if ((status & TYPE2_TS_INVALID_INPUT) == 0u) {
         float y[TYPE2_TS_N_OUTPUTS];
@@ -518,14 +522,15 @@ static type2_ts_status type2_ts_evaluate(const float x[], float out[])
 typedef struct {
     uint16_t place; /* of the newest sample */
     uint16_t depth; /* the age of the oldest */
+    uint16_t tap; /* an x that it feeds, and whose training range it shares */
     uint16_t is_target;
 } type2_ts_line;
 
 static const type2_ts_line type2_ts_lines[TYPE2_TS_N_INPUTS] TYPE2_TS_ROM = {
     /* base_flow */
-    { 0u, 1u, 0u },
+    { 0u, 1u, 0u, 0u },
     /* ph */
-    { 2u, 0u, 1u },
+    { 2u, 0u, 1u, 1u },
 };
 
 /* The place of each x. */
@@ -546,18 +551,26 @@ void type2_ts_reset(type2_ts_state *state)
 {
     state->cursor = 0u;
     state->steps_to_wait = TYPE2_TS_WARM_UP;
+    state->steps_to_check = 0u;
     state->started = false;
 }
 
-/* Stores a sample. An invalid one is left out, and predictions wait until it would have expired. */
+/*
+ * Stores a sample. After one outside the training range, every x is checked until it has expired.
+ * An invalid one is left out, and predictions wait until it would have expired.
+ */
 TYPE2_TS_INLINE type2_ts_status type2_ts_remember(
     type2_ts_state *state, uint_fast16_t input, const float *sample)
 {
     const type2_ts_line *line = &type2_ts_lines[input];
+    const int32_t slot = type2_ts_slot(state, TYPE2_TS_READ(line->place));
     type2_ts_status status = TYPE2_TS_OK;
 
-    if (type2_ts_is_valid(sample)) {
-        state->history[type2_ts_slot(state, TYPE2_TS_READ(line->place))] = *sample;
+    if (type2_ts_is_trusted(&type2_ts_inputs[TYPE2_TS_READ(line->tap)], sample)) {
+        state->history[slot] = *sample;
+    } else if (type2_ts_is_valid(sample)) {
+        state->history[slot] = *sample;
+        state->steps_to_check = TYPE2_TS_WARM_UP + 1u;
     } else {
         const uint16_t depth = TYPE2_TS_READ(line->depth);
         if (state->steps_to_wait < depth) {
@@ -575,6 +588,9 @@ type2_ts_status type2_ts_step(type2_ts_state *state, const float in[], float out
     if (state->steps_to_wait > 0u) {
         state->steps_to_wait--;
         status = TYPE2_TS_WARMING_UP;
+    }
+    if (state->steps_to_check > 0u) {
+        state->steps_to_check--;
     }
     state->cursor++;
     if (state->cursor >= TYPE2_TS_N_SLOTS) {
@@ -596,7 +612,7 @@ type2_ts_status type2_ts_step(type2_ts_state *state, const float in[], float out
         for (uint_fast16_t tap = 0u; tap < TYPE2_TS_N_TAPS; tap++) {
             x[tap] = state->history[type2_ts_slot(state, TYPE2_TS_READ(type2_ts_taps[tap]))];
         }
-        status = type2_ts_evaluate(x, out);
+        status = type2_ts_evaluate(x, state->steps_to_check == 0u, out);
     } else {
         type2_ts_withhold(out);
     }

@@ -71,6 +71,7 @@ typedef struct {
     float history[3];
     uint16_t cursor;
     uint16_t steps_to_wait;
+    uint16_t steps_to_check;
     bool started;
 } type2_ts_state;
 

@@ -30,7 +30,9 @@ from sensorkiln.plan.plan import Plan
 from sensorkiln.plan.tables import Tables, starting_values
 from sensorkiln.plan.trim import FULL_SCALE
 
-UNROLLED_FEATURES = 12
+UNROLLED_FEATURES = 24
+UNROLLED_TAPS = 12
+"""Loops over the plan's inputs run once per prediction, so they repay less flash."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,10 @@ def print_sources(
         "gate": plan.gate and plan.gate.__struct_config__.tag,
         "is_average": len(plan.members) > 1,
         "member_starts": np.array([0, *(rules.stop for rules in plan.members)], np.uint16),
-        "unroll": UNROLLED_FEATURES if plan.n_features <= UNROLLED_FEATURES else 4,
+        "unroll": max(plan.n_features, UNROLLED_TAPS)
+        if plan.n_features <= UNROLLED_FEATURES
+        else 4,
+        "has_few_taps": plan.n_inputs <= UNROLLED_TAPS,
         "cases": known.cases(known.outputs, known.status),
         "trimmed_cases": known.trimmed and known.cases(*known.trimmed),
         "selftest_image": np.array(list(known.image), np.uint16),
@@ -141,7 +146,7 @@ def _trim(plan: Plan) -> dict[str, Any]:
 
 def _memory(interface: Interface) -> dict[str, Any]:
     *places, length = accumulate((depth + 1 for depth in interface.depths), initial=0)
-    columns = [places, interface.depths]
+    columns = [places, interface.depths, interface.first_taps]
     if interface.feedback:
         columns.append(list(map(int, interface.fed_back)))
     newest = [places[tap.signal] for tap in interface.taps]

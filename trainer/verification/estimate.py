@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sensorkiln.codegen.sources import UNROLLED_FEATURES
+from sensorkiln.codegen.sources import UNROLLED_FEATURES, UNROLLED_TAPS
 from sensorkiln.plan.budget import Price
 from sensorkiln.plan.plan import Plan
 from sensorkiln.verification.rates import FLASH, INSTRUCTIONS
@@ -23,15 +23,13 @@ def estimate(plan: Plan, has_state: bool, chip: str, arithmetic: str) -> Price:
 def flash_terms(plan: Plan, has_state: bool) -> list[int]:
     """Count the blocks of code, the copies made by unrolling, and the entries of the tables."""
     features, rules = plan.n_features, len(plan.experts)
-    gated, kernel, layer = (
-        plan.gate is not None,
-        plan.n_vectors > plan.n_neurons,
-        plan.n_neurons > 0,
-    )
+    gated, layer = plan.gate is not None, plan.n_neurons > 0
+    kernel = plan.n_vectors > plan.n_neurons
     unrolled = features if features <= UNROLLED_FEATURES else 4
     return [
         *(1, has_state, plan.logs is not None, plan.projection is not None),
         *(gated, kernel, layer, gated or kernel, len(plan.members) > 1),
+        *(unrolled, plan.n_inputs * (plan.n_inputs <= UNROLLED_TAPS)),
         *(gated * unrolled, kernel * unrolled, layer * unrolled),
         *(plan.n_inputs, _projected(plan), gated * rules * features),
         rules * plan.n_outputs * (features + 1),
@@ -54,7 +52,7 @@ def instruction_terms(plan: Plan, has_state: bool) -> list[int]:
         *(vectors, vectors * features, neurons, neurons * features),
         plan.n_vectors * (plan.n_outputs - 1),
         is_rolled * features * (plan.n_vectors + gated + rules),
-        *(divisions, plan.n_inputs * (plan.n_inputs > UNROLLED_FEATURES)),
+        *(divisions, plan.n_inputs * (plan.n_inputs > UNROLLED_TAPS)),
     ]
 
 

@@ -51,7 +51,12 @@ def trial(record: ModelRecord, tables: Tables, n_rows: int) -> tuple[Array, Mask
     reach = 10 ** random.uniform(-1, 4, (shape[0], 1))
     far = like_training() + spans * reach * random.normal(size=shape)
     corners = low + spans * random.choice([-2e3, 2e3], shape)
-    parts = (like_training(), random.uniform(low, high, shape), far, corners, like_training())
+    uniform = random.uniform(low, high, shape)
+    # Lone outliers, each of which leaves the lags before the next one comes.
+    lone = np.arange(0, shape[0], 2 * interface.warm_up + 3)
+    columns = np.arange(len(lone)) % len(spans)
+    uniform[lone, columns] += 2 * spans[columns]
+    parts = (like_training(), uniform, far, corners, like_training())
     *plain, special = map(tables.encode, parts)
     for column, tap, signal in zip(special.T, interface.first_taps, interface.inputs, strict=True):
         values = (
