@@ -75,6 +75,17 @@ def test_only_the_skewed_input_gets_a_logarithm():
     assert AutoRegressor(**QUICK).fit(X, y).to_plan().logs.inputs.tolist() == [1]
 
 
+def test_a_network_finds_a_faint_band_in_simulated_spectra():
+    random = np.random.default_rng(0)
+    bands = np.exp(-((np.linspace(0, 1, 60) - np.c_[[0.2, 0.5, 0.7]]) ** 2) / 0.05)
+    amounts = random.normal(size=(500, 3))
+    X = amounts * [1, 0.3, 0.01] @ bands + random.normal(0, 1e-4, (500, 60))
+    y = np.tanh(amounts[:, 2] + 0.5 * amounts[:, 0])
+    fitted = AutoRegressor(recipe="network(size=3,shrinkage=2,features=32)").fit(X[:200], y[:200])
+    assert rms(fitted.predict(X[200:]) - y[200:]) < 0.03
+    assert fitted.to_plan().projection.shape == (4, 60)
+
+
 @pytest.mark.parametrize("family", ["ts", "network"])
 def test_outliers_do_not_pull_the_fit(family):
     X, truth = curved(400, noise=0)

@@ -1,4 +1,4 @@
-"""A few directions through many inputs, chosen for what they say about the targets."""
+"""A few directions through many inputs."""
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from sensorkiln.arrays import Floats
 
 LEAST_SPREAD = 1e-3
 """Along a unit direction. Scaling up a fainter one would scale up the inputs' rounding."""
+SOFTENING = 0.4
+"""A softened component's variance is this power of what it had."""
 
 
 def supervised_projection(inputs: Floats, targets: Floats, n_features: int) -> Floats:
@@ -35,6 +37,23 @@ def supervised_projection(inputs: Floats, targets: Floats, n_features: int) -> F
     for direction in (*_krylov_basis(covariance, moments.cross, n_features), *principal):
         keep(direction, LEAST_SPREAD)
     return kept if len(kept) else np.zeros((1, inputs.shape[1]))
+
+
+def softened_components(inputs: Floats, n_features: int) -> Floats:
+    """Return (features, inputs) principal components, scaled part of the way to equal variance.
+
+    In a spectrum, faint components carry much of the signal, but less surely than strong ones.
+    """
+    variances, components = np.linalg.eigh(np.atleast_2d(np.cov(inputs.T, bias=True)))
+    n_usable = (variances > LEAST_SPREAD ** (2 / (1 - SOFTENING))).sum()
+    kept = slice(-1, -1 - min(n_features, n_usable), -1)
+    variances, components = variances[kept], components.T[kept]
+    if not len(variances):
+        return np.zeros((1, inputs.shape[1]))
+    softened = variances**SOFTENING
+    # Each takes the sign of its largest entry, as that of `eigh` is arbitrary.
+    signs = np.sign(components[np.arange(len(components)), np.abs(components).argmax(axis=1)])
+    return (signs * np.sqrt(softened / softened.mean() / variances))[:, None] * components
 
 
 def _ridge_weights(moments: Moments, targets: Floats) -> Floats:

@@ -18,6 +18,8 @@ Series = list[list[Path]]
 """Rounds of ever larger models."""
 
 SIZES = {"ts": (2, 3, 5, 8, 12, 18, 27, 40), "network": (4, 8, 16, 32, 64)}
+WIDE_NEURON_COUNTS = (2, 3, 4, 6, 9)
+"""On wide inputs, a neuron costs as much as a linear model."""
 PENALTIES = tuple(float(f"1e{power}") for power in range(2, -11, -1))
 ROBUST_PENALTIES = (1e-2, 1e-5)
 PROJECTED_INPUTS = 10
@@ -58,7 +60,7 @@ def all_series(
         rule_features.append(n_targets + 2)
 
     rules = [Member("ts", features=count, logs=log) for log in logs for count in rule_features]
-    networks = [Member("network", features=kernel_features, logs=log) for log in logs]
+    networks = [Member("network", features=WIDE_INPUTS * is_wide, logs=log) for log in logs]
     kernels = [Member("lssvm", features=kernel_features, logs=log) for log in logs]
     share = effort / len(logs)
     series = [
@@ -82,7 +84,8 @@ def _linear_series(base: Member) -> Series:
 def _refined_series(base: Member, shape: _Shape, allowance: float) -> Series:
     n_features = base.features or shape.n_inputs
     series: Series = []
-    for size in SIZES[base.family]:
+    is_wide_network = base.family == "network" and base.features
+    for size in WIDE_NEURON_COUNTS if is_wide_network else SIZES[base.family]:
         n_parameters = _count_parameters(base._replace(size=size), shape)
         work = shape.n_targets * shape.n_rows * n_parameters * (n_parameters + 200)
         work += (shape.n_targets * n_parameters) ** 3 // 2 + int(STEP_OVERHEAD)

@@ -9,7 +9,7 @@ from msgspec import structs
 from sensorkiln.algorithms.blocks import sample_rows
 from sensorkiln.algorithms.marquardt import Marquardt, Model
 from sensorkiln.algorithms.network import NetworkRefinement
-from sensorkiln.algorithms.projection import supervised_projection
+from sensorkiln.algorithms.projection import softened_components, supervised_projection
 from sensorkiln.algorithms.ridge import Moments, ridge_path
 from sensorkiln.algorithms.rule_refinement import Refinement
 from sensorkiln.algorithms.rules import kmeans_centres, project
@@ -41,11 +41,7 @@ def fit_path(path: Path, inputs: Floats, targets: Floats, seed: int) -> list[Pla
     first = path[0]
     logs = skew_logs(inputs) if first.logs else None
     inputs = logs.apply(inputs) if logs else inputs
-    scale, directions = identity(inputs.shape[1]), None
-    if first.features:
-        # Rules go on to train their own projection within these directions.
-        count = max(DIRECTIONS, first.features) if first.family == "ts" else first.features
-        directions = supervised_projection(inputs, targets, count)
+    scale, directions = identity(inputs.shape[1]), _directions(first, inputs, targets)
     fit = _FITS[first.family]
     plans = []
     for plan in fit(path, project(inputs, directions), targets, (seed + first.seed) % 2**32):
@@ -54,6 +50,16 @@ def fit_path(path: Path, inputs: Floats, targets: Floats, seed: int) -> list[Pla
             projection = plan.projection @ np.asarray(directions)
         plans.append(structs.replace(plan, scale=scale, logs=logs, projection=projection))
     return plans
+
+
+def _directions(member: Member, inputs: Floats, targets: Floats) -> Floats | None:
+    """Return what a member is trained on. Rules and networks keep fewer features than these."""
+    if not member.features:
+        return None
+    if member.family == "network":
+        return softened_components(inputs, member.features)
+    count = max(DIRECTIONS, member.features) if member.family == "ts" else member.features
+    return supervised_projection(inputs, targets, count)
 
 
 def skew_logs(inputs: Floats) -> Logs | None:
@@ -101,8 +107,14 @@ def _network_plans(path: Path, inputs: Floats, targets: Floats, seed: int) -> It
     scale, unscale = identity(inputs.shape[1]), identity(targets.shape[1])
     for network in _relaxed(refinement, path, inputs, targets, rows):
         weights, slopes, intercepts = network.parts()
-        layer = SigmoidSum(network.neurons[:, -1], network.neurons[:, :-1], weights.T)
-        yield Plan(scale=scale, experts=(Expert(intercepts[:, 0], slopes, layer),), unscale=unscale)
+        vectors, projection = network.neurons[:, :-1], None
+        if path[0].features:  # Each neuron and each linear term becomes a feature.
+            projection = np.vstack([vectors, slopes])
+            vectors, slopes = np.split(np.eye(len(projection)), [len(vectors)])
+        expert = Expert(
+            intercepts[:, 0], slopes, SigmoidSum(network.neurons[:, -1], vectors, weights.T)
+        )
+        yield Plan(scale=scale, projection=projection, experts=(expert,), unscale=unscale)
 
 
 def _relaxed(

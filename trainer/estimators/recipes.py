@@ -21,7 +21,7 @@ class Member(NamedTuple):
     """Rules, neurons or kernel vectors."""
     shrinkage: float = 0.0
     features: int = 0
-    """How many projected features it reads; 0 for the inputs themselves."""
+    """How many projected features it is fitted to; 0 for the inputs themselves."""
     logs: int = 0
     """1 if skewed inputs pass through a logarithm."""
     robust: int = 0
