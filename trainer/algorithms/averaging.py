@@ -88,8 +88,7 @@ class Errors:
         """Return the score after one more vote, for each candidate that might get it."""
         cross = self._products @ votes
         squares = (cross @ votes)[:, None] + 2 * cross + np.einsum("fii->fi", self._products)
-        scores: Floats = np.sqrt(np.abs(squares)).mean(axis=0) / (votes.sum() + 1)
-        return scores
+        return np.sqrt(np.abs(squares)).mean(axis=0) / (votes.sum() + 1)
 
 
 def _share_of_luck(gains: Floats) -> float:
@@ -113,8 +112,7 @@ def probes_around(inputs: Floats, seed: int) -> Floats:
     Steps follow differences of rows, so inputs that move together, like lags, still do.
     """
     rows, heads, tails = inputs[np.random.default_rng(seed).integers(len(inputs), size=(3, PROBES))]
-    probes: Floats = rows + PROBE_STEP * (heads - tails)
-    return probes
+    return rows + PROBE_STEP * (heads - tails)
 
 
 def averages(

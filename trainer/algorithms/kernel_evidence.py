@@ -78,7 +78,7 @@ class Evidence:
         left = np.column_stack([layout.vectors * sharpness, -0.5 * lengths, np.ones(len(lengths))])
         values = left.astype(np.float32) @ np.vstack([self._affine, own], dtype=np.float32)
         np.clip(values, LEAST_EXPONENT, 0.0, out=values)
-        return np.asarray(np.exp(values, out=values))
+        return np.exp(values, out=values)
 
     def linear_penalties(self, layout: Layout) -> Floats:
         """Return the penalties of the slopes and the intercept."""

@@ -67,8 +67,7 @@ def _ridge_weights(moments: Moments, targets: Floats) -> Floats:
     # Counting each degree of freedom 1.4 times stops the criterion from interpolating few rows.
     free = np.maximum(1 - 1.4 * used / moments.n_rows, 1e-9)
     scores = (mse + 1e-12) / free**2 + ((100 * sum_noise(weights)) ** 2).sum(axis=1)
-    best: Floats = weights[np.argmin(scores)]
-    return best
+    return weights[np.argmin(scores)]
 
 
 def _krylov_basis(covariance: Floats, cross: Floats, count: int) -> Floats:

@@ -31,8 +31,7 @@ class Rules:
         columns = project(inputs, self.projection).T
         strengths, _ = fire(columns, self.centres, self.widths)
         local = self.consequents[..., :-1] @ columns + self.consequents[..., -1:]
-        outputs: Floats = np.einsum("trn,rn->nt", local, strengths)
-        return outputs
+        return np.einsum("trn,rn->nt", local, strengths)
 
     def rounding_noise(self) -> Floats:
         """Estimate each target's RMS float32 error, for standardised inputs."""
@@ -40,8 +39,7 @@ class Rules:
         if self.projection is not None:
             amplified = terms[..., :-1] * np.linalg.norm(self.projection, axis=1)
             terms = np.concatenate([terms, amplified], axis=2)
-        noise: Floats = sum_noise(terms.transpose(1, 2, 0)).max(axis=0)
-        return noise
+        return sum_noise(terms.transpose(1, 2, 0)).max(axis=0)
 
 
 def project(inputs: Floats, projection: Floats | None) -> Floats:
@@ -69,8 +67,7 @@ def kmeans_centres(features: Floats, n_rules: int, seed: int) -> Floats:
     # Readings often lie on a grid. Rounding keeps the last bits, and so the units, out of its ties.
     rows = features[sample_rows(len(features), max(CLUSTERED_ROWS, n_rules), seed)].round(3)
     if n_rules == 1:
-        return np.asarray(rows.mean(axis=0, keepdims=True))
+        return rows.mean(axis=0, keepdims=True)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         clusters = KMeans(min(n_rules, len(rows)), n_init=1, random_state=seed).fit(rows)
-    centres: Floats = clusters.cluster_centers_[np.unique(clusters.labels_)]
-    return centres
+    return clusters.cluster_centers_[np.unique(clusters.labels_)]

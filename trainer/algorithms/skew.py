@@ -26,5 +26,4 @@ def log_origins(inputs: Floats) -> tuple[Ints, Floats]:
 def _skew(columns: Floats) -> Floats:
     centred = columns - columns.mean(axis=0)
     squares = centred * centred
-    skew: Floats = (squares * centred).mean(axis=0) / (squares.mean(axis=0) + 1e-12) ** 1.5
-    return skew
+    return (squares * centred).mean(axis=0) / (squares.mean(axis=0) + 1e-12) ** 1.5

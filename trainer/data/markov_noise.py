@@ -10,4 +10,4 @@ PERSISTENCE = 0.8
 def markov_noise(n_rows: int, amplitude: float, random: np.random.Generator) -> Floats:
     """Return values of +amplitude or -amplitude. Each repeats the last with probability 0.8."""
     flips = np.where(random.random(n_rows) < PERSISTENCE, 1.0, -1.0)
-    return np.asarray(amplitude * random.choice([-1.0, 1.0]) * np.cumprod(flips))
+    return amplitude * random.choice([-1.0, 1.0]) * np.cumprod(flips)

@@ -23,7 +23,7 @@ UNITS = {"base_flow": "l/min"}
 def steady_contents(base_flow: float) -> Floats:
     """Return the concentrations of acid and base at which the tank settles, in mol/l."""
     flows = np.array([ACID_FLOW_L_MIN, base_flow])
-    return np.asarray(flows * FEED_MOL_L / flows.sum())
+    return flows * FEED_MOL_L / flows.sum()
 
 
 def ph_of(acid: float, base: float) -> float:

@@ -178,7 +178,7 @@ class AutoSearch:
 
     def _predict(self, recipe: Recipe, train: Ints, test: Ints) -> Floats:
         predictions = self._trials.predictions(recipe, train, test)
-        return np.asarray(np.average(predictions, axis=0, weights=list(recipe.values())))
+        return np.average(predictions, axis=0, weights=list(recipe.values()))
 
 
 def _can_join(member: Member, logs: int, is_projected: bool) -> bool:

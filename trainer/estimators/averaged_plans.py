@@ -33,8 +33,7 @@ class PlanModel:
             gaps = gate.shifts[:, :, None] + gate.slopes[:, :, None] * z.T
             exponents = -LN_2 * np.einsum("rfn,rfn->rn", gaps, gaps)
             weights = np.vstack([softmax(exponents[own], axis=0) for own in plan.members])
-        outputs: Floats = np.einsum("rn,rnt->nt", weights, local)
-        return outputs
+        return np.einsum("rn,rnt->nt", weights, local)
 
     def rounding_noise(self) -> float:
         """Estimate the RMS float32 error of the noisiest expert and target."""

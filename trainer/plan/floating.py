@@ -56,7 +56,7 @@ class FloatTables:
         return outputs
 
     def valid(self, values: Array) -> Mask:
-        return np.asarray(np.isfinite(values))
+        return np.isfinite(values)
 
 
 def round_to_float(plan: Plan, interface: Interface, number: FloatFormat) -> FloatTables:

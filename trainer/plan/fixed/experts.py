@@ -45,7 +45,7 @@ class Weights(Record, frozen=True):
         terms = np.ceil(np.ldexp(products, -self.term_shift))
         sums = np.array([group.sum(axis=0) for group in np.split(terms, np.cumsum(counts)[:-1])])
         proof.fits(f"{name} sum", sums, word.product_bits)
-        return np.asarray(np.ceil(np.ldexp(sums, -self.shift)))
+        return np.ceil(np.ldexp(sums, -self.shift))
 
 
 class Powers(Record, frozen=True):

@@ -57,7 +57,7 @@ class Linear(Record, frozen=True):
 
 
 def magnitude(interval: Floats) -> Floats:
-    return np.asarray(np.abs(interval).max(axis=0))
+    return np.abs(interval).max(axis=0)
 
 
 def round_linear(name: str, biases: Floats, factors: Floats, of: Quantity, word: Word) -> Linear:

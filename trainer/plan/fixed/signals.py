@@ -42,7 +42,7 @@ class Inputs(Record, frozen=True):
         )
         reach = np.abs(self.saturation.T - self.centres).max(axis=0) * np.abs(self.gains).clip(1)
         proof.fits("scaled input", reach, 32)
-        return np.asarray(np.ceil(reach / 2.0**self.shifts))
+        return np.ceil(reach / 2.0**self.shifts)
 
 
 class Outputs(Record, frozen=True):

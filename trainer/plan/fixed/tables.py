@@ -94,7 +94,7 @@ class FixedTables(Record, frozen=True):
         return np.where(self.valid(outputs), outputs * self.output_resolutions, np.nan)
 
     def valid(self, values: Array) -> Mask:
-        return np.asarray(values != MISSING)
+        return values != MISSING
 
     def prove(self, plan: Plan, interface: Interface) -> Proof:
         """Show that no intermediate overflows for any int32_t input, or raise InputError."""

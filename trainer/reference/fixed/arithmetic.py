@@ -21,7 +21,7 @@ def apply(linear: Linear, values: Ints, rows: int | slice = slice(None)) -> Ints
     terms = (
         np.einsum("...j,js->...s", factors, values) if is_summed else factors[..., None] * values
     )
-    return np.asarray((biases[..., None] + terms) >> linear.shift)
+    return (biases[..., None] + terms) >> linear.shift
 
 
 def squared_distances(points: Points, stretched: Ints, rows: slice = slice(None)) -> Ints:

@@ -81,4 +81,4 @@ def _combine(tables: FixedTables, z: Ints, tracker: Tracker) -> Ints:
     ends = np.cumsum(tables.members)[:-1]
     members = zip(np.split(distances, ends), np.split(local, ends), strict=True)
     blends = [gates.blend(own, bits, theirs, tables.weight_bits, word) for own, theirs in members]
-    return np.asarray(np.sum(blends, axis=0))
+    return np.sum(blends, axis=0)

@@ -14,10 +14,10 @@ def interpolate(table: Ints, fraction: Ints, word: Word) -> Ints:
     entries: Ints = table.take(index)
     drops: Ints = (-np.diff(table)).take(index)
     if word.bits == 16:
-        return np.asarray((entries << word.step_bits) - drops * step)
+        return (entries << word.step_bits) - drops * step
     bends: Ints = np.diff(table, 2).take(index)
     slopes = drops + ((bends * ((1 << word.step_bits) - step)) >> (word.step_bits + 1))
-    return np.asarray(entries - ((slopes * step) >> word.step_bits))
+    return entries - ((slopes * step) >> word.step_bits)
 
 
 def exp2_minus(t: Ints, t_bits: int, result_bits: int, word: Word) -> Ints:
@@ -34,4 +34,4 @@ def log2(x: Ints, word: Word) -> Ints:
     exponent -= (x >> exponent) == 0  # Beyond 2^53, the float may have been rounded up.
     fraction = (x << (62 - exponent)) >> (62 - word.log_bits)
     fall = interpolate(word.log2_table, fraction, word) >> (word.fine_bits - word.log_bits)
-    return np.asarray(((exponent + 1) << word.log_bits) - fall)
+    return ((exponent + 1) << word.log_bits) - fall

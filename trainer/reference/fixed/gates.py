@@ -27,7 +27,7 @@ def blend_by_division(gate: CMeans, z: Ints, local: Ints, weight_bits: int) -> I
 def _weighted_mean(weights: Ints, local: Ints) -> Ints:
     """Round half away from zero."""
     total, weighted = weights.sum(axis=0), np.einsum("rs,ros->os", weights, local)
-    return np.asarray(np.sign(weighted) * ((np.abs(weighted) + (total >> 1)) // total))
+    return np.sign(weighted) * ((np.abs(weighted) + (total >> 1)) // total)
 
 
 def gaussian_distances(gate: Gaussian, z: Ints, least_membership: bool = False) -> Ints:
@@ -46,9 +46,7 @@ def type2_distances(gate: Type2, z: Ints, word: Word) -> Ints:
     total = exp2_minus(mixture, bits, density_bits, word).sum(axis=0)
     log_total = np.maximum(log2(total, word) - (density_bits << word.log_bits), 0)
     secondary = mixture + rescaled(log_total, word.log_bits, bits) + gate.log_weights[:, None]
-    return np.asarray(
-        np.maximum(gaussian_distances(gate.primary, z, gate.least_primary), secondary)
-    )
+    return np.maximum(gaussian_distances(gate.primary, z, gate.least_primary), secondary)
 
 
 def _centre_distances(gate: CMeans, z: Ints) -> Ints:

@@ -23,4 +23,4 @@ def changes(trim: FixedTrim, coefficients: Ints, scaled: Ints) -> Ints:
 
 def _of_full_scale(values: Ints) -> Ints:
     """Divide as C does, toward zero."""
-    return np.asarray(np.sign(values) * (np.abs(values) // FULL_SCALE))
+    return np.sign(values) * (np.abs(values) // FULL_SCALE)

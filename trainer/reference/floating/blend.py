@@ -22,4 +22,4 @@ def blend(distances: Array, experts: Iterable[Array], number: FloatFormat) -> Ar
         total = total * keep + take
         weighted = weighted * keep + local * take
         nearest = np.minimum(nearest, distance)
-    return np.asarray(weighted * (1 / total))
+    return weighted * (1 / total)

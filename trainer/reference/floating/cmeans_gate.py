@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from sensorkiln.arithmetic.floats import FloatFormat
 from sensorkiln.arithmetic.square_root import root_constants
 from sensorkiln.arrays import Array
@@ -19,7 +17,7 @@ def blend(gate: CMeansGate, z: Array, experts: Iterable[Array], number: FloatFor
     for strength, local in zip(strengths, experts, strict=True):
         total = total + strength
         weighted = weighted + local * strength
-    return np.asarray(weighted * (1 / total))
+    return weighted * (1 / total)
 
 
 def square_root(x: Array, number: FloatFormat) -> Array:

@@ -23,4 +23,4 @@ def exp2_minus(t: Array, number: FloatFormat) -> Array:
     series *= coarse
     series += coarse
     series *= steps < constants.cutoff_bits
-    return np.asarray(series)
+    return series

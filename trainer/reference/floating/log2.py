@@ -1,6 +1,5 @@
 """log2 without libm."""
 
-import numpy as np
 
 from sensorkiln.arithmetic.floats import FloatFormat
 from sensorkiln.arithmetic.log2 import log2_constants
@@ -16,4 +15,4 @@ def log2(x: Array, number: FloatFormat) -> Array:
     series = constants.coefficients[0]
     for coefficient in constants.coefficients[1:]:
         series = coefficient + series * (s * s)
-    return np.asarray(number.cast(biased.view(number.signed) - constants.bias) + series * s)
+    return number.cast(biased.view(number.signed) - constants.bias) + series * s
