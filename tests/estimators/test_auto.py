@@ -10,6 +10,7 @@ from sklearn.model_selection import KFold
 from sensorkiln.algorithms.averaging import Average, Errors, probes_around, smallest_as_good
 from sensorkiln.errors import InputError
 from sensorkiln.estimators.auto import AutoRegressor
+from sensorkiln.estimators.recipes import read_recipe, spell
 from tests.estimators.test_conformance import curved, rms
 from tests.formulas import evaluate
 
@@ -174,6 +175,18 @@ def test_an_average_is_one_plan_that_gives_the_mean_of_its_members(members):
 
 
 @pytest.mark.parametrize(
+    "recipe",
+    [
+        "linear(shrinkage=1e-05) + 2*ts(size=5,shrinkage=10000)",
+        "network(size=2,shrinkage=0.123456789,seed=1234567)",
+        "network(size=2,shrinkage=1000000) + ts(size=2,shrinkage=1e+20)",
+    ],
+)
+def test_a_recipe_is_spelled_as_it_was_read(recipe):
+    assert spell(read_recipe(recipe)) == recipe
+
+
+@pytest.mark.parametrize(
     ("settings", "complaint"),
     [
         ({"effort": 0}, "effort"),
@@ -183,6 +196,8 @@ def test_an_average_is_one_plan_that_gives_the_mean_of_its_members(members):
         ({"recipe": "ts(size=3)"}, "shrinkage"),
         ({"recipe": "network(size=3)"}, "shrinkage"),
         ({"recipe": "lssvm(size=100000)"}, "size"),
+        ({"recipe": "network(size=3,shrinkage=1,robust=-1)"}, "robust"),
+        ({"recipe": "linear(logs=2)"}, "logs must be"),
         ({"recipe": "linear() + linear(logs=1)"}, "agree on logs"),
     ],
 )

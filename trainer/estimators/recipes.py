@@ -32,6 +32,8 @@ class Member(NamedTuple):
 Recipe = Counter[Member]
 """How many votes each member has in the average."""
 
+_PLUS = re.compile(r"(?<=\))\+")
+"""Between two terms, and not within a number such as 1e+20."""
 _TERM = re.compile(r"(?:([1-9]\d{0,5})\*)?(linear|ts|network|lssvm)\(((?:\w+=[^,=()]+,?)*)\)")
 
 
@@ -40,7 +42,7 @@ def spell(recipe: Recipe) -> str:
     terms = []
     for member, votes in sorted(recipe.items()):
         settings = zip(Member._fields[1:], member[1:], strict=True)
-        listed = ",".join(f"{name}={value:g}" for name, value in settings if value)
+        listed = ",".join(f"{name}={value}".removesuffix(".0") for name, value in settings if value)
         terms.append(f"{f'{votes}*' * (votes > 1)}{member.family}({listed})")
     return " + ".join(terms)
 
@@ -48,7 +50,7 @@ def spell(recipe: Recipe) -> str:
 def read_recipe(text: object) -> Recipe:
     """Undo `spell`."""
     recipe = Recipe()
-    for term in str(text).replace(" ", "").split("+"):
+    for term in _PLUS.split(str(text).replace(" ", "")):
         if not (found := _TERM.fullmatch(term)):
             raise InputError(f"a recipe's terms look like 2*ts(size=5,shrinkage=10), not {term!r}")
         recipe[_member(found[2], found[3])] += int(found[1] or 1)
@@ -72,5 +74,7 @@ def _member(family: str, listed: str) -> Member:
         whole_number("size", member.size, 1, LARGEST[family])
     real_number("shrinkage", member.shrinkage, least=1e-30 if family in ("ts", "network") else 0)
     whole_number("features", member.features, 0, 0 if family == "linear" else MOST_RULES)
+    whole_number("logs", member.logs, 0, 1)
+    whole_number("robust", member.robust, 0, 1)
     whole_number("a member's seed", member.seed, least=0)
     return member
