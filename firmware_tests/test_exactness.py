@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from firmware_tests.exports import WARNINGS, assert_exact, exported
 from firmware_tests.tools import is_avr, need_compiler
-from sensorkiln import CheckFailed, Model
+from sensorkiln import CheckFailed, Model, Status
 from sensorkiln.plan.experts import Expert
 from sensorkiln.plan.interface import Signal
 from sensorkiln.plan.model_record import ARITHMETICS
@@ -61,6 +61,23 @@ def test_every_block(shape, arithmetic, tmp_path):
     for chip in filterfalse(is_avr, CHIPS.values()):
         options = {"compiler": need_compiler("gcc", chip), "flags": ["-Ofast", *hosted]}
         assert_exact(model, firmware, 100, chip=chip, **options)
+
+
+@pytest.mark.parametrize("arithmetic", ["float32", "fixed"])
+@pytest.mark.parametrize("shape", ["single", "free-run", "corrected", "residual", "everything"])
+def test_rare_outliers_gaps_and_resets_in_any_order(shape, arithmetic, tmp_path):
+    # Rare, so that the guard is often skipped, and is needed again for just one sample.
+    model, random = random_model(shape, arithmetic), np.random.default_rng(0)
+    low, high = np.array([(signal.low, signal.high) for signal in model.record.interface.inputs]).T
+    values = random.uniform(low, high, (20_000, len(low)))
+    chance = 0.03 / len(low)
+    mishaps = random.choice([0, -1e4, 2, np.nan], values.shape, p=[1 - 3 * chance, *[chance] * 3])
+    rows = model.rounding.tables.encode(values + mishaps * (high - low))
+    restarts = random.random(len(rows)) < 0.03
+    restarts[0] = True
+    run = runner.run(exported(model, tmp_path), rows, restarts, compiler=need_compiler("gcc"))
+    np.testing.assert_equal((run.outputs, run.status), model.run(rows, restarts))
+    assert {0, Status.OUTSIDE_TRAINING} <= set(run.status.tolist())
 
 
 def test_compilers_without_gnu_extensions(everything):

@@ -76,3 +76,12 @@ def test_tables_out_of_range_are_refused_despite_the_checksum(shape, path, value
     document["sha256"] = model_file.checksum(document["model"])
     with pytest.raises(InputError, match=f"not a usable model.*{complaint}"):
         model_file.decode(json.dumps(document).encode(), "model")
+
+
+def test_the_lags_of_an_input_must_share_its_training_range():
+    # The C checks a sample against one lag's range, and then scales it unchecked for all.
+    document = json.loads(random_model("single", "fixed", lags=[0, 3]).to_json())
+    document["model"]["fixed"]["inputs"]["trusted"][1][1] -= 1
+    document["sha256"] = model_file.checksum(document["model"])
+    with pytest.raises(InputError, match="lags of an input differ"):
+        model_file.decode(json.dumps(document).encode(), "model")

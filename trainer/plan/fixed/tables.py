@@ -111,6 +111,10 @@ class FixedTables(Record, frozen=True):
         require(same_blocks, "the rounded tables are not those of the plan")
 
         scaled = untrimmed = self.inputs.prove(proof, plan.n_inputs)
+        # The C checks a stored sample against the range of its first tap alone.
+        first_taps = np.array(interface.first_taps)[[tap.signal for tap in interface.taps]]
+        is_shared = (self.inputs.trusted == self.inputs.trusted[first_taps]).all()
+        require(is_shared, "the lags of an input differ in their training range")
         if self.logs:
             scaled = self.logs.prove(proof, scaled, self.experts.word)
         z = self.projection.prove(proof, scaled, plan.n_features) if self.projection else scaled
