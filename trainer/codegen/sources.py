@@ -31,6 +31,8 @@ from sensorkiln.plan.tables import Tables, starting_values
 from sensorkiln.plan.trim import FULL_SCALE
 
 UNROLLED_FEATURES = 24
+PARTIAL_UNROLL = 4
+"""Loops over the features are unrolled whole up to the first count, and beyond it by the second."""
 UNROLLED_TAPS = 12
 """Loops over the plan's inputs run once per prediction, so they repay less flash."""
 
@@ -81,9 +83,7 @@ def print_sources(
         "gate": plan.gate and plan.gate.__struct_config__.tag,
         "is_average": len(plan.members) > 1,
         "member_starts": np.array([0, *(rules.stop for rules in plan.members)], np.uint16),
-        "unroll": max(plan.n_features, UNROLLED_TAPS)
-        if plan.n_features <= UNROLLED_FEATURES
-        else 4,
+        "unroll": _unroll_count(plan),
         "has_few_taps": plan.n_inputs <= UNROLLED_TAPS,
         "cases": known.cases(known.outputs, known.status),
         "trimmed_cases": known.trimmed and known.cases(*known.trimmed),
@@ -133,6 +133,13 @@ def _floating(tables: FloatTables) -> dict[str, Any]:
         "plan": tables.plan,
         "experts": expert_tables(tables.plan),
     }
+
+
+def _unroll_count(plan: Plan) -> int:
+    """Return the count of NAME_UNROLL, which loops over features and over few taps share."""
+    if plan.n_features > UNROLLED_FEATURES:
+        return PARTIAL_UNROLL
+    return max(plan.n_features, UNROLLED_TAPS)
 
 
 def _trim(plan: Plan) -> dict[str, Any]:

@@ -13,6 +13,11 @@ Split = Literal["time", "shuffle"]
 N_FOLDS = 5
 
 
+def is_shuffled(split: str, groups: Ints | None) -> bool:
+    """Say whether folds mix the rows. Groups are held out whole under any split."""
+    return split == "shuffle" and groups is None
+
+
 def time_folds(positions: Ints, longest_lag: int) -> Folds:
     """Hold out blocks of rows, and train on those whose lag windows do not overlap the block's.
 

@@ -53,14 +53,15 @@ def all_series(
     shape = _Shape(n_rows, n_inputs, n_targets, effort, cost)
     is_wide = n_inputs > WIDE_INPUTS
     logs = (0, 1) if not is_wide and skew_logs(inputs) else (0,)
-    rule_features, kernel_features = [0], 0
+    rule_features, network_features, kernel_features = [0], 0, 0
     if is_wide:
         rule_features, kernel_features = [n_targets + 1, n_targets + 2], n_targets + 5
+        network_features = WIDE_INPUTS
     elif n_inputs >= max(PROJECTED_INPUTS, n_targets + 3):
         rule_features.append(n_targets + 2)
 
     rules = [Member("ts", features=count, logs=log) for log in logs for count in rule_features]
-    networks = [Member("network", features=WIDE_INPUTS * is_wide, logs=log) for log in logs]
+    networks = [Member("network", features=network_features, logs=log) for log in logs]
     kernels = [Member("lssvm", features=kernel_features, logs=log) for log in logs]
     share = effort / len(logs)
     series = [

@@ -53,7 +53,7 @@ def fit_path(path: Path, inputs: Floats, targets: Floats, seed: int) -> list[Pla
 
 
 def _directions(member: Member, inputs: Floats, targets: Floats) -> Floats | None:
-    """Return what a member is trained on. Rules and networks keep fewer features than these."""
+    """Return the projection that a member is trained on. Rules and networks project it again."""
     if not member.features:
         return None
     if member.family == "network":

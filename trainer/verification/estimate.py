@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sensorkiln.codegen.sources import UNROLLED_FEATURES, UNROLLED_TAPS
+from sensorkiln.codegen.sources import PARTIAL_UNROLL, UNROLLED_FEATURES, UNROLLED_TAPS
 from sensorkiln.plan.budget import Price
 from sensorkiln.plan.plan import Plan
 from sensorkiln.verification.rates import FLASH, INSTRUCTIONS
@@ -25,7 +25,7 @@ def flash_terms(plan: Plan, has_state: bool) -> list[int]:
     features, rules = plan.n_features, len(plan.experts)
     gated, layer = plan.gate is not None, plan.n_neurons > 0
     kernel = plan.n_vectors > plan.n_neurons
-    unrolled = features if features <= UNROLLED_FEATURES else 4
+    unrolled = features if features <= UNROLLED_FEATURES else PARTIAL_UNROLL
     return [
         *(1, has_state, plan.logs is not None, plan.projection is not None),
         *(gated, kernel, layer, gated or kernel, len(plan.members) > 1),

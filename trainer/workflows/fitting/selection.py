@@ -12,6 +12,7 @@ from msgspec import structs
 from sensorkiln.arithmetic.floats import FLOAT64
 from sensorkiln.arrays import Floats, Ints
 from sensorkiln.data.lags import held, lagged
+from sensorkiln.data.splits import is_shuffled
 from sensorkiln.errors import InputError
 from sensorkiln.estimators.registry import make_estimator
 from sensorkiln.messages import notes, progress
@@ -92,8 +93,7 @@ def _validate(job: Job, lags: list[Lag], record: ModelRecord, folds: list[_Fold]
     assert most_fed.validation
     assert record.validation
     is_free = most_fed.interface.feedback == "predicted"
-    is_shuffled = job.split == "shuffle" and history.group is None
-    stretches = [fold.test for fold in folds if not is_shuffled]
+    stretches = [] if is_shuffled(job.split, history.timeline.groups) else [f.test for f in folds]
     return Labels(history, record.interface, np.arange(len(measured)), measured, stretches).score(
         held_out,
         baselines,

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sensorkiln.algorithms.error_bound import error_bound
 from sensorkiln.arithmetic.floats import FLOAT64
 from sensorkiln.arrays import Floats, Ints, rms
+from sensorkiln.data.splits import is_shuffled
 from sensorkiln.estimators.base import PlanRegressor
 from sensorkiln.estimators.linear import LinearRegressor
 from sensorkiln.estimators.switched_lssvm import SwitchedLSSVMRegressor
@@ -40,8 +41,8 @@ class Labels:
 
     @classmethod
     def of(cls, data: TrainingSet, rows: Ints | slice = slice(None)) -> Self:
-        is_shuffled = data.split == "shuffle" and data.groups is None
-        stretches = [data.positions[test] for _, test in data.folds if not is_shuffled]
+        folds = [] if is_shuffled(data.split, data.groups) else data.folds
+        stretches = [data.positions[test] for _, test in folds]
         return cls(
             data.history, data.interface, data.positions[rows], data.targets[rows], stretches
         )
