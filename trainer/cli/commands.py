@@ -225,7 +225,8 @@ def demo(chips: Chips = None) -> None:
     chamber.calibration_points().to_csv(data, index=False, float_format="%.3f")
     say([f"Wrote {data}: a simulated humidity sensor that reads low in the cold."], to=sys.stderr)
     units = [f"{name}={unit}" for name, unit in chamber.UNITS.items()]
-    model = _fit(data, FitOptions(["humidity"], split="shuffle"), DeploymentOptions(units=units))
+    fitting = FitOptions(["humidity"], split="shuffle", effort=0.3)
+    model = _fit(data, fitting, DeploymentOptions(units=units))
     _export(model, folder, "humidity")
     _verify_and_report(folder, chips, model=model)
 

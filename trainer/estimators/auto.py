@@ -22,6 +22,8 @@ from sensorkiln.messages import progress
 from sensorkiln.plan.plan import Plan, Scaling
 
 DEFAULT_TABLE_BYTES = 8192
+REFIT_EFFORT = 0.1
+"""About what fitting the chosen members takes, beside a search."""
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,7 @@ class AutoRegressor(PlanRegressor[PlanModel]):
         progress.info("auto: fitting the choice to all rows")
         (inputs, targets), members = self._rows, sorted(recipe)
         rows = np.arange(len(inputs))
-        fits = parallel(inputs.size * (len(members) > 1))(
+        fits = parallel(inputs.size * REFIT_EFFORT * (len(members) > 1))(
             delayed(try_path)((member,), inputs, targets, rows, rows[:1], self._seed)
             for member in members
         )

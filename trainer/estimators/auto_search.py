@@ -52,7 +52,8 @@ class AutoSearch:
         self._rows, self._folds = capped_folds(given, self._n_rows, SEARCH_ROWS, problem.seed)
         inputs, targets = problem.inputs[self._rows], problem.targets[self._rows]
         seen = [self._folds, *map(self._folds_without, range(len(self._folds)))]
-        self._trials = Trials(inputs, targets, [fold for own in seen for fold in own], problem.seed)
+        all_folds = [fold for own in seen for fold in own]
+        self._trials = Trials(inputs, targets, all_folds, problem.seed, effort)
         self._costs: dict[tuple[bytes, tuple[Member, ...]], float] = {}
 
         series = all_series(inputs, targets.shape[1], effort, cost)

@@ -16,8 +16,8 @@ from sensorkiln.estimators.member_fits import Path, fit_path
 from sensorkiln.estimators.recipes import Member
 from sensorkiln.plan.plan import Plan
 
-PARALLEL_VALUES = 2000
-"""A table with fewer values is searched in about the time that workers take to start."""
+PARALLEL_WORK = 200
+"""A table's values times the effort. Less is done in about the time that workers take to start."""
 
 
 class Fit(NamedTuple):
@@ -36,9 +36,11 @@ class _Split:
 class Trials:
     """Every fit of a search. Folds with the same training rows share theirs."""
 
-    def __init__(self, inputs: Floats, targets: Floats, folds: Folds, seed: int) -> None:
+    def __init__(
+        self, inputs: Floats, targets: Floats, folds: Folds, seed: int, effort: float
+    ) -> None:
         self._inputs = np.vstack([inputs, probes_around(inputs, seed)])
-        self.targets, self._seed, self._n_values = targets, seed, inputs.size
+        self.targets, self._seed, self._work = targets, seed, inputs.size * effort
         self.probes = np.arange(len(inputs), len(self._inputs))
         """Row numbers of made-up inputs, which every fit predicts and which have no targets."""
         self._splits: dict[bytes, _Split] = {}
@@ -52,7 +54,7 @@ class Trials:
         jobs = [(path, self._splits[key]) for path, key in keys]
         jobs = [(path, split) for path, split in jobs if path[-1] not in split.fits]
         jobs.sort(key=lambda job: -job[0][-1].size)  # No worker should end on a long job.
-        results = parallel(self._n_values)(
+        results = parallel(self._work)(
             delayed(try_path)(
                 path, self._inputs, self.targets, split.train, split.tested, self._seed
             )
@@ -71,10 +73,10 @@ class Trials:
         return np.stack([split.fits[member].predictions[rows] for member in members])
 
 
-def parallel(n_values: int) -> Any:
+def parallel(work: float) -> Any:
     """Use the workers of the caller's `joblib.parallel_config`, or else all cores if that pays."""
     _, n_jobs = get_active_backend()
-    return Parallel(n_jobs or (-1 if n_values >= PARALLEL_VALUES else 1), max_nbytes=None)
+    return Parallel(n_jobs or (-1 if work >= PARALLEL_WORK else 1), max_nbytes=None)
 
 
 def try_path(

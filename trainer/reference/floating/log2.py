@@ -1,6 +1,5 @@
 """log2 without libm."""
 
-
 from sensorkiln.arithmetic.floats import FloatFormat
 from sensorkiln.arithmetic.log2 import log2_constants
 from sensorkiln.arrays import Array
