@@ -77,8 +77,9 @@ def test_ts_says_when_rows_are_too_alike_for_the_rules(caplog):
     assert "too alike for 8 rules" in caplog.text
 
 
-def test_ts_turns_its_projection_to_an_effect_with_no_linear_trace(rng):
-    X = rng.uniform(-1, 1, (1500, 16))
+@pytest.mark.parametrize("seed", [0, 7, 10])
+def test_ts_turns_its_projection_to_an_effect_with_no_linear_trace(seed):
+    X = np.random.default_rng(seed).uniform(-1, 1, (1500, 16))
     y = X[:, 0] + 2 * X[:, 5] * X[:, 9]
     fitted = TakagiSugenoRegressor(5, n_features=3).fit(X[:1000], y[:1000])
     assert fitted.score(X[1000:], y[1000:]) > 0.99

@@ -10,6 +10,8 @@ LEAST_SPREAD = 1e-3
 """Along a unit direction. Scaling up a fainter one would scale up the inputs' rounding."""
 SOFTENING = 0.4
 """A softened component's variance is this power of what it had."""
+CLEAR_BEND = 1.5
+"""A bend counts if its t-statistic is this many times the largest that noise would give."""
 
 
 def supervised_projection(inputs: Floats, targets: Floats, n_features: int) -> Floats:
@@ -37,6 +39,30 @@ def supervised_projection(inputs: Floats, targets: Floats, n_features: int) -> F
     for direction in (*_krylov_basis(covariance, moments.cross, n_features), *principal):
         keep(direction, LEAST_SPREAD)
     return kept if len(kept) else np.zeros((1, inputs.shape[1]))
+
+
+def with_bends_first(directions: Floats, inputs: Floats, targets: Floats) -> Floats:
+    """Turn a supervised projection, so that clear bends follow the targets' linear features.
+
+    A square or a product leaves no linear trace, but shows in the errors' principal Hessian
+    directions. Without a clear one, the projection stays as it is.
+    """
+    linear, others = np.split(directions, [targets.shape[1]])
+    if len(others) < 2:
+        return directions
+    centred = inputs - inputs.mean(axis=0)
+    fitted, features = centred @ linear.T, centred @ others.T
+    errors = targets - targets.mean(axis=0) - fitted @ (fitted.T @ targets) / len(targets)
+    bends = []
+    for error in errors.T:
+        axes = np.linalg.eigh(features.T @ (features * error[:, None]))[1]
+        terms = error[:, None] * ((features @ axes) ** 2 - 1)
+        t = np.abs(terms.mean(axis=0)) * np.sqrt(len(terms)) / (terms.std(axis=0) + 1e-12)
+        bends += [axes[:, k] for k in np.argsort(-t) if t[k] > CLEAR_BEND * np.sqrt(2 * len(t))]
+    if not bends:
+        return directions
+    turn, _ = np.linalg.qr(np.column_stack([*bends, np.eye(len(others))]))
+    return np.vstack([linear, turn.T @ others])
 
 
 def softened_components(inputs: Floats, n_features: int) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sensorkiln.algorithms.blocks import sample_rows
-from sensorkiln.algorithms.projection import supervised_projection
+from sensorkiln.algorithms.projection import supervised_projection, with_bends_first
 from sensorkiln.algorithms.rule_refinement import Refinement
 from sensorkiln.algorithms.rules import Rules, kmeans_centres, project
 from sensorkiln.algorithms.selection import Search
@@ -140,7 +140,8 @@ def _rule_size(n_features: int, n_targets: int) -> int:
 def _directions(inputs: Floats, targets: Floats, n_features: int) -> Floats | None:
     if n_features == inputs.shape[1]:
         return None
-    return supervised_projection(inputs, targets, max(DIRECTIONS, n_features))
+    directions = supervised_projection(inputs, targets, max(DIRECTIONS, n_features))
+    return with_bends_first(directions, inputs, targets)
 
 
 def _start(inputs: Floats, targets: Floats, n_features: int, n_rules: int, seed: int) -> Refinement:
