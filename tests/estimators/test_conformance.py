@@ -10,7 +10,7 @@ from sklearn.model_selection import KFold, ShuffleSplit, TimeSeriesSplit
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sensorkiln.estimators.registry import METHODS, make_estimator
-from sensorkiln.plan.experts import GaussianSum
+from sensorkiln.plan.experts import GaussianSum, SigmoidSum
 from sensorkiln.plan.gates import LEAST_DISTANCE, CMeansGate, Type2Gate
 from tests.formulas import evaluate
 
@@ -58,6 +58,9 @@ def evaluate_in_float32(plan, X):
             apart = (z * f(kernel.stretch))[:, None] - f(kernel.vectors)
             total = dot(np.exp2(-(apart**2).sum(axis=2)), kernel.weights.T)
             total += 0 if expert.slopes is None else dot(z, expert.slopes)
+        elif isinstance(kernel, SigmoidSum):
+            held = (f(kernel.offsets) + dot(z, kernel.vectors)).clip(-1, 1)
+            total = dot(held * (3 - held**2), kernel.weights.T) + dot(z, expert.slopes)
         else:
             powers = (f(kernel.offsets) + dot(z, kernel.vectors)) ** kernel.degree
             total = dot(powers, kernel.weights.T)
